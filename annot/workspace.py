@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
     from annot.prefilter.matcher import Matcher
+    from annot.values import Hit, Item
 
 SETTINGS = "annot.toml"
 _PACKAGE = Path(__file__).parent
@@ -87,6 +88,14 @@ class Content:
         if platform not in self._matchers:
             self._matchers[platform] = Matcher(load_lexicons(self.lexicon_paths(platform)))
         return self._matchers[platform]
+
+    def hits(self, items: Sequence[Item]) -> list[Sequence[Hit]]:
+        """What the lexicons of each item's own platform find in its text."""
+        found = {}
+        for platform in {item.platform for item in items}:
+            texts = [item.text for item in items if item.platform == platform]
+            found[platform] = iter(self.matcher(platform).find(texts))
+        return [next(found[item.platform]) for item in items]
 
     def grade(
         self, label: Label, platform: str = GENERAL, text: str = "", scheme: Scheme | None = None

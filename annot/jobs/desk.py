@@ -85,9 +85,7 @@ def requeue(ws: Workspace, wanted: Filter, term: str = "", *, dry_run: bool = Fa
 
 def _holding(ws: Workspace, found: list[Found], term: str) -> list[Found]:
     """Those whose text holds the term, as written or as a disguised lexicon hit."""
-    from annot.aid.scorer import with_hits
-
-    hits = with_hits([Item(one.text, one.platform) for one in found], ws.matcher).hits
+    hits = ws.hits([Item(one.text, one.platform) for one in found])
     return [
         one
         for one, its in zip(found, hits, strict=True)

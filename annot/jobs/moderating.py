@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from annot.aid.explaining.attribution import Span
 from annot.aid.protocol import Prediction
-from annot.aid.scorer import with_hits
 from annot.jobs.importing import NewItem, add_items
 from annot.prefilter.explain import in_chinese
 from annot.scheme.labels import DIMENSIONS, Dimension, Grade
@@ -56,7 +55,7 @@ class Moderator:
         self.judge([Item("你好", platform) for platform in ws.pipelines])
 
     def judge(self, items: Sequence[Item]) -> list[Verdict]:
-        hits = with_hits(items, self.ws.matcher).hits
+        hits = self.ws.hits(items)
         predictions = self.scorer.predict(items, hits)
         toxic = [at for at, prediction in enumerate(predictions) if prediction.label.toxic]
         located = locate_spans(self.student, [items[at] for at in toxic]) if toxic else []
