@@ -14,7 +14,7 @@ from annot.steps.start import next_batch
 from annot.steps.tool import review_tool
 from annot.store import pool
 from annot.store.overview import OpenWork, open_work
-from annot.store.rounds import latest_round
+from annot.store.rounds import coming_number, latest_round
 from annot.workspace import Workspace
 
 POLL_SECONDS = 15
@@ -52,9 +52,8 @@ def dry_run(ws: Workspace, platform: str, options: Options) -> DryRun:
     _require_comments(ws, platform)
     batch = next_batch(ws, platform, options.size, options.seed)
     with ws.db.connect() as db:
-        last, waiting = latest_round(db, platform), open_work(db, platform)
+        number, waiting = coming_number(db, platform), open_work(db, platform)
     selected = Counter(str(candidate.selector) for candidate in batch.candidates)
-    number = last.number + (last.state != "selected") if last else 1
     return DryRun(
         platform, number, batch.pool, dict(selected), preview(ws, batch.candidates), waiting
     )

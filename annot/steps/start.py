@@ -16,8 +16,7 @@ DEFAULT_ANNOTATOR = "annotator"
 def draws(ws: Workspace, platform: str, seed: int | None) -> Random:
     """The random numbers of the platform's coming round: a dry run draws what the round will."""
     with ws.db.connect() as db:
-        last = rounds.latest_round(db, platform)
-        number = last.number + (last.state != "selected") if last else 1
+        number = rounds.coming_number(db, platform)
         return Random(f"{salt(db) if seed is None else seed} {platform} {number}")
 
 

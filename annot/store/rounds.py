@@ -30,6 +30,12 @@ def latest_round(db: Connection, platform: str) -> Round | None:
     return Round(*row) if row else None
 
 
+def coming_number(db: Connection, platform: str) -> int:
+    """The number of the next round to reach people, which may have been selected already."""
+    last = latest_round(db, platform)
+    return last.number + (last.state != "selected") if last else 1
+
+
 def open_rounds(db: Connection) -> list[Round]:
     return [Round(*row) for row in db.execute(_ROUNDS.filter_by(state="open"))]
 
