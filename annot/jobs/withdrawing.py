@@ -3,13 +3,14 @@
 import heapq
 import json
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from ahocorasick_rs import AhoCorasick
 from sqlalchemy import Connection
 
 from annot.aid.embeddings import forget
@@ -28,6 +29,7 @@ from annot.store import withdrawal as store
 from annot.store.answers import current_answers
 from annot.store.assignments import live_assignments
 from annot.store.database import salt
+from annot.store.quotes import _erase_beside, erase_quotes, note_cleared, stale_tasks
 from annot.workspace import Workspace
 
 _LARGEST_ID = 2**31 - 1
@@ -105,6 +107,7 @@ def withdraw(
                     store.erase_import(db, import_id, ids)
                 else:
                     store.erase_comments(db, ids)
+                    erase_quotes(db, _quote_finder(texts.values()))
         result.examples, result.tool_error = {}, finish(ws)
     return result
 
@@ -204,6 +207,15 @@ def _unquoter(db: Connection, texts: Mapping[int, str]) -> Callable[[str], str]:
     return unquote
 
 
+def _quote_finder(texts: Iterable[str]) -> Callable[[str], bool]:
+    """Tells whether some writing shares a telling run of characters with one of the texts."""
+    # An LLM saw them masked.
+    forms = {form for text in texts for form in (text, mask(text))}
+    size = store.TELLING
+    runs = AhoCorasick({f[at : at + size] for f in forms for at in range(len(f) - size + 1)})
+    return lambda writing: bool(runs.find_matches_as_indexes(writing))
+
+
 def _edit_guides(ws: Workspace, unquote: Callable[[str], str]) -> list[Path]:
     edited = []
     for path in sorted((ws.path / "guides").glob("*.md")):
@@ -231,7 +243,7 @@ def _drop_reports(ws: Workspace, texts: Mapping[int, str], every: bool) -> list[
 
 def _clear_tool(ws: Workspace) -> None:
     with ws.db.connect() as db:
-        keys = store.tasks_showing_withdrawn(db)
+        keys = stale_tasks(db)
         stale = [a for a in live_assignments(db) if a.key in keys]
     if not stale:
         return
@@ -239,7 +251,9 @@ def _clear_tool(ws: Workspace) -> None:
         # Answers to the replies are saved first; their open tasks then return without the quote.
         Exchange(ws, tool).collect()
         with ws.db.begin() as db:
-            store.erase_remarks(db, (assignment.id for assignment in stale))
+            _erase_beside(db, (assignment.id for assignment in stale))
         for queue in {Queue(a.person, a.job.purpose == "adjudication") for a in stale}:
             tool.remove(queue, {held.tool_id for held in tool.pull(queue) if held.key in keys})
+        with ws.db.begin() as db:
+            note_cleared(db, keys)
         Exchange(ws, tool).push()

@@ -3,24 +3,23 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, case, exists, select
+from sqlalchemy import ColumnElement, Connection, and_, exists, select
 
 from annot.scheme.grading import Grading
 from annot.scheme.labels import LABEL_FIELDS, ORIGINS, Label, Origin
+from annot.store import tallies
 from annot.store.database import chunks, upsert
 from annot.store.items import as_item, item_columns
 from annot.store.tables.corpus import items
-from annot.store.tables.work import labels
+from annot.store.tables.work import labels, rank
 from annot.values import Labelled, Split
 
 
 def is_best(origins: Collection[Origin] = ORIGINS) -> ColumnElement[bool]:
     """A condition on `labels`: of one of these origins, and not outranked by another label."""
-    ranks = {origin: rank for rank, origin in enumerate(ORIGINS)}
     other = labels.alias("other")
     outranked = exists().where(
-        other.c.item_id == labels.c.item_id,
-        case(ranks, value=other.c.origin) < case(ranks, value=labels.c.origin),
+        other.c.item_id == labels.c.item_id, rank(other.c.origin) < rank(labels.c.origin)
     )
     return and_(labels.c.origin.in_(origins), ~outranked)
 
@@ -60,15 +59,16 @@ def label_row(
 
 
 def save_labels(db: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-    upsert(db, labels, rows)
+    with tallies.changing(db, {row["item_id"] for row in rows}):
+        upsert(db, labels, rows)
 
 
 def drop_derived(db: Connection, item_ids: Iterable[int]) -> None:
     """Remove the labels that answers gave these items; the answers stay."""
+    derived = labels.delete().where(labels.c.decided.is_not(None))
     for chunk in chunks(item_ids):
-        db.execute(
-            labels.delete().where(labels.c.item_id.in_(chunk), labels.c.decided.is_not(None))
-        )
+        with tallies.changing(db, chunk):
+            db.execute(derived.where(labels.c.item_id.in_(chunk)))
 
 
 def derived_gradings(db: Connection, item_ids: Iterable[int]) -> dict[tuple[int, str], Grading]:

@@ -5,20 +5,31 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, Row, and_, func, or_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Row,
+    Select,
+    and_,
+    func,
+    or_,
+    select,
+    tuple_,
+)
 
 from annot.errors import AnnotError
-from annot.store import votes
+from annot.store import tallies
 from annot.store.database import chunks
-from annot.store.items import item_columns
+from annot.store.quotes import erasing_notes
 from annot.store.tables import metadata
 from annot.store.tables.corpus import comments, contexts, imports, items, repeats
-from annot.store.tables.work import answers, assignments, candidates, labels, requests, versions
+from annot.store.tables.work import assignments, candidates, labels, requests, versions
 from annot.values import now
 
 # An item whose import was withdrawn gives up its key, so that it can be imported again.
 _KEYLESS = items.c.key == items.c.id
-_TELLING = 10
+TELLING = 10
 """Characters. A shorter text elsewhere is more likely someone else's than a quote."""
 
 
@@ -45,7 +56,7 @@ def with_text(db: Connection, texts: Collection[str]) -> set[int]:
 
 def repeating(db: Connection, texts: Collection[str]) -> set[int]:
     """The items that have one of these texts, or quote it."""
-    long = (text for text in texts if len(text) >= _TELLING)
+    long = (text for text in texts if len(text) >= TELLING)
     found = with_text(db, texts)
     for chunk in chunks(long, 100):
         quotes = or_(*(items.c.text.contains(text, autoescape=True) for text in chunk))
@@ -104,28 +115,23 @@ def withdrawn(db: Connection) -> dict[int, str]:
 
 
 def erase_comments(db: Connection, ids: Collection[int]) -> None:
-    """Erase these items for good, and the notes on replies that were shown with them."""
-    gone = set(texts(db, ids).values())
-    asked = select(assignments.c.item_id).union(select(candidates.c.item_id))
-    seen = select(*item_columns()).where(items.c.id.in_(asked), items.c.parent_ref.is_not(None))
-    replies = {row.id for row in db.execute(seen) if row.parent in gone}
-    for chunk in chunks(ids):
-        theirs = comments.update().where(comments.c.item_id.in_(chunk))
-        db.execute(theirs.values(author=None, posted_at=None))
-    _erase(db, ids)
-    nearby = select(items.c.platform, items.c.parent_ref).where(_beside_withdrawn())
-    meant = func.length(contexts.c.text) >= _TELLING
-    meant |= tuple_(*contexts.c["platform", "ref"]).in_(nearby)
-    for quotes in chunks(gone):
+    """Erase these items for good, also where a file gave them as another's context."""
+    gone, refs = set(texts(db, ids).values()), set[str]()
+    with erasing_notes(db), tallies.changing(db, ids):
+        for chunk in chunks(ids):
+            theirs = comments.update().where(comments.c.item_id.in_(chunk))
+            theirs = theirs.values(author=None, posted_at=None)
+            refs.update(filter(None, db.scalars(theirs.returning(comments.c.source_id))))
+        _erase(db, ids)
+        nearby = tuple_(*contexts.c["platform", "ref"]).in_(_parents_beside_withdrawn())
+        telling = func.length(contexts.c.text) >= TELLING
         # An empty row, unlike a missing one, is not filled by the next import.
-        db.execute(contexts.update().where(contexts.c.text.in_(quotes), meant).values(text=""))
-    _erase_notes(db, [row.id for row in db.execute(seen) if row.id in replies and not row.parent])
-
-
-def erase_remarks(db: Connection, assignment_ids: Iterable[int]) -> None:
-    """Erase what people wrote beside these answers."""
-    for chunk in chunks(assignment_ids):
-        db.execute(answers.update().where(answers.c.assignment_id.in_(chunk)).values(comment=""))
+        emptied = contexts.update().values(text="")
+        for chunk in chunks(gone):
+            db.execute(emptied.where(contexts.c.text.in_(chunk), telling | nearby))
+        # A file may give a parent shortened, or with its author's name.
+        for chunk in chunks(refs):
+            db.execute(emptied.filter_by(kind="parent").where(contexts.c.ref.in_(chunk), nearby))
 
 
 def erase_import(db: Connection, import_id: int, ids: Collection[int]) -> None:
@@ -135,13 +141,15 @@ def erase_import(db: Connection, import_id: int, ids: Collection[int]) -> None:
     heir = heirs.group_by(repeats.c.comment_key).subquery()
     ours = comments.update().filter_by(import_id=import_id)
     db.execute(ours.where(comments.c.key == heir.c.comment_key).values(import_id=heir.c.heir))
-    db.execute(comments.delete().filter_by(import_id=import_id))
-    db.execute(labels.delete().filter_by(import_id=import_id))
-    for chunk in chunks(sorted(ids)):
-        # One that was withdrawn on request keeps its key, and so stays out.
-        present = items.update().where(items.c.id.in_(chunk), items.c.text.is_not(None))
-        db.execute(present.values(key=items.c.id))
-    _erase(db, ids)
+    labelled = db.scalars(select(labels.c.item_id).filter_by(import_id=import_id))
+    with erasing_notes(db), tallies.changing(db, sorted({*ids, *labelled})):
+        db.execute(comments.delete().filter_by(import_id=import_id))
+        db.execute(labels.delete().filter_by(import_id=import_id))
+        for chunk in chunks(sorted(ids)):
+            # One that was withdrawn on request keeps its key, and so stays out.
+            present = items.update().where(items.c.id.in_(chunk), items.c.text.is_not(None))
+            db.execute(present.values(key=items.c.id))
+        _erase(db, ids)
     db.execute(
         imports.update().filter_by(id=import_id, withdrawn_at=None).values(withdrawn_at=now())
     )
@@ -153,16 +161,6 @@ def redact_guides(db: Connection, redact: Callable[[str], str]) -> None:
     ).all():
         if (redacted := redact(text)) != text:
             db.execute(versions.update().filter_by(version=version).values(text=redacted))
-
-
-def tasks_showing_withdrawn(db: Connection) -> set[str]:
-    """The keys of live tasks that may show a withdrawn comment, or reply to one."""
-    query = (
-        select(*item_columns(), assignments.c.key.label("task"))
-        .join_from(assignments, items)
-        .where(assignments.c.live, items.c.text.is_(None) | _beside_withdrawn())
-    )
-    return {row.task for row in db.execute(query) if not row.text or not row.parent}
 
 
 def compact(engine: Engine) -> None:
@@ -179,12 +177,13 @@ def compact(engine: Engine) -> None:
             )
 
 
-def _beside_withdrawn() -> ColumnElement[bool]:
-    """A condition on `items`: a reply in a thread from which something was withdrawn."""
+def _parents_beside_withdrawn() -> Select[Any]:
+    """What is replied to in the threads from which something was withdrawn."""
     gone = items.alias("gone")
     threads = select(gone.c.platform, func.coalesce(gone.c.thread, "")).where(gone.c.text.is_(None))
     thread = tuple_(items.c.platform, func.coalesce(items.c.thread, ""))
-    return items.c.parent_ref.is_not(None) & thread.in_(threads)
+    parents = select(items.c.platform, items.c.parent_ref).where(items.c.parent_ref.is_not(None))
+    return parents.where(thread.in_(threads))
 
 
 def _erase(db: Connection, ids: Collection[int]) -> None:
@@ -197,7 +196,6 @@ def _erase(db: Connection, ids: Collection[int]) -> None:
         db.execute(
             assignments.update().where(theirs).filter_by(state="open").values(state="cancelled")
         )
-    _erase_notes(db, ids)
     for kind, ref in (("post", items.c.thread), ("parent", items.c.parent_ref)):
         needed = select(items.c.platform, ref).where(items.c.text.is_not(None), ref.is_not(None))
         unused = select(*contexts.c["platform", "ref"]).filter_by(kind=kind).except_(needed)
@@ -205,14 +203,6 @@ def _erase(db: Connection, ids: Collection[int]) -> None:
         db.execute(
             contexts.delete().where(ours, tuple_(*contexts.c["platform", "ref"]).in_(unused))
         )
-
-
-def _erase_notes(db: Connection, ids: Collection[int]) -> None:
-    """All that people and LLMs wrote about these items, since any of it may quote."""
-    votes.erase(db, ids)
-    for chunk in chunks(ids):
-        theirs = assignments.update().where(assignments.c.item_id.in_(chunk)).values(notes={})
-        erase_remarks(db, db.scalars(theirs.returning(assignments.c.id)).all())
 
 
 def _rows(

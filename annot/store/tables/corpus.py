@@ -89,3 +89,12 @@ fingerprints = Table(
     Column("id", Integer, primary_key=True),
     Column("members", LargeBinary, nullable=False),
 )
+
+# Kept by `annot.store.tallies`. `what` is "items", or an origin of labels.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("platform", Text, primary_key=True),
+    Column("what", Text, primary_key=True),
+    Column("total", Integer, nullable=False),
+)

@@ -2,9 +2,23 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Float, ForeignKey, Integer, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ColumnElement,
+    DateTime,
+    Float,
+    ForeignKey,
+    Integer,
+    Table,
+    Text,
+    case,
+    false,
+)
 from sqlalchemy import UniqueConstraint as Unique
 
+from annot.scheme.labels import ORIGINS
 from annot.store.tables.base import label_columns, metadata
 
 VERSIONED = ("guide", "scheme", "lexicons", "pipeline")
@@ -104,6 +118,8 @@ assignments = Table(
     # False once the review tool is known to hold no task for it, and needs none.
     Column("live", Boolean, nullable=False, index=True),
     Column("created_at", DateTime, nullable=False),
+    # True from a withdrawal until the review tool has dropped the task that shows the text.
+    Column("stale", Boolean, nullable=False, server_default=false()),
 )
 
 # Append-only. A malformed answer has `problem` and no label.
@@ -143,3 +159,8 @@ labels = Table(
     Column("certificate_id", Integer),
     sqlite_with_rowid=False,
 )
+
+
+def rank(origin: ColumnElement[str]) -> ColumnElement[int]:
+    """An origin's place, from 0 for the one that outranks all others."""
+    return case({name: place for place, name in enumerate(ORIGINS)}, value=origin)
