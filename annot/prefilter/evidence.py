@@ -4,7 +4,7 @@ The evidence is the surprisal of what is written (see `sources._word_model`), le
 disguise, in nats. Arrays here have a row for each character of the term and a column for each case.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +37,23 @@ GAP_COSTS = {t.HAN: 9.0, t.LETTER: 4.0, t.SPACE: 3.0, t.PAUSE: 8.0, t.SYMBOL: 3.
 
 
 class Found(NamedTuple):
+    """Hits as columns. Their places are in a batch's folded text."""
+
+    term: Array
     start: Array
     end: Array
-    term: Array
     how: Array
     score: Array
+
+    @classmethod
+    def joined(cls, parts: Iterable["Found"]) -> "Found":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Array) -> "Found":
+        return Found(*(column.take(rows) for column in self))
+
+    def where(self, wanted: Array) -> "Found":
+        return self.take(wanted.nonzero()[0])
 
 
 def thresholds(terms_by_length: Array) -> Array:
@@ -96,7 +108,7 @@ def weigh(
     replaced = np.where(near & (how == HOW["homophone"]), HOW["near_homophone"], how) * ~same
     skipped = np.where(gaps >= t.SPACE, HOW["symbols"], HOW["repeat"]) * (gaps > 0)
     name = np.vstack([replaced, skipped, form]).max(0)
-    return Found(places[0], ends[-1], spellings.term.take(entry), name, score)
+    return Found(spellings.term.take(entry), places[0], ends[-1], name, score)
 
 
 def _by_kind(values: Mapping[int, float], kinds: Array) -> Array:

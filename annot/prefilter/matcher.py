@@ -1,10 +1,8 @@
 """Finding terms in texts, as written or disguised."""
 
-from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, pairwise, repeat
+from itertools import chain, pairwise
 from typing import Any
 from unicodedata import normalize
 
@@ -23,7 +21,6 @@ from annot.values import Hit
 
 _BATCH = 150_000
 """Characters matched at once: enough to spread NumPy's overhead, few enough to stay in cache."""
-_NAMES = np.array(DISGUISES, object)
 
 
 class Matcher:
@@ -36,17 +33,15 @@ class Matcher:
             n: folded[n] for n, term in enumerate(terms) if term.match != "regex" and folded[n]
         }
         self._harmless = np.array([term.kind == HARMLESS for term in terms], bool)
-        self._regex = np.array([term.match == "regex" for term in terms], bool)
-        cells = [(term.text, term.lexicon, term.kind, term.note) for term in terms]
-        self._columns = np.array(cells, object).reshape(-1, 4).T.copy()
-        self._patterns = Patterns({n: terms[n].text for n in self._regex.nonzero()[0].tolist()})
+        self._patterns = Patterns({n: t.text for n, t in enumerate(terms) if t.match == "regex"})
         self._search = Search(
             {n: text for n, text in written.items() if terms[n].kind != HARMLESS},
             exact=np.array([term.match == "exact" for term in terms], bool),
         )
-        splits = self._search.readings.split_spellings
+        # One pass finds the parts of split characters, which come first, and the terms.
         self._literal = AhoCorasick(
-            [*splits, *written.values()], implementation=Implementation.ContiguousNFA
+            [*self._search.readings.split_spellings, *written.values()],
+            implementation=Implementation.ContiguousNFA,
         )
         self._written = np.fromiter(written, np.intp)
         self._spelling = np.unique(np.array(folded, object), return_inverse=True)[1]
@@ -65,77 +60,61 @@ class Matcher:
 
     def _find(self, texts: Sequence[str]) -> list[tuple[Hit, ...]]:
         batch = Folded(texts)
+        tokens, literal = self._read(batch)
+        is_harmless = self._harmless.take(literal.term)
+        harmless, found = literal.where(is_harmless), literal.where(~is_harmless)
+        if disguised := self._search.find(tokens):
+            found = Found.joined([found, self._likeliest(Found.joined(disguised), found)])
+        found = found.where(_reach(harmless, found.start) < found.end)
+        return self._hits(batch, found.take(np.lexsort((found.term, -found.end, found.start))))
+
+    def _read(self, batch: Folded) -> tuple[Tokens, Found]:
+        """The batch's tokens, and the terms that stand in it as they are written."""
         matches = self._literal.find_matches_as_indexes(batch.text, overlapping=True)
         number, start, end = _columns(matches)
         splits = len(self._search.readings.split_spellings)
         split = number < splits
         tokens = Tokens(batch.text, batch.codes, start[split], SPLITS + number[split])
-
         whole = ~(split | tokens.inside_run(start) | tokens.inside_run(end))
         written = self._written.take(number[whole] - splits), start[whole], end[whole]
         term, start, end = np.hstack([written, _columns(list(self._patterns.find(batch)))])
-        harmless = self._harmless.take(term)
-        covers = start[harmless], end[harmless]
-        term, start, end = term[~harmless], start[~harmless], end[~harmless]
-        how = np.zeros(len(term), np.uint8)
+        how = np.full(len(term), HOW["literal"])
+        return tokens, Found(term, start, end, how, np.full(len(term), np.inf))
 
-        found = self._search.find(tokens)
-        if not found and not len(term):
-            return [()] * len(texts)
-        if found:
-            disguised = Found(*map(np.concatenate, zip(*found, strict=True)))
-            kept = self._likeliest(disguised, start, end)
-            pairs = zip((start, end, term, how), disguised, strict=False)
-            start, end, term, how = (np.concatenate([a, b.take(kept)]) for a, b in pairs)
-
-        kept = np.lexsort((term, -end, start))
-        kept = kept[_reach(*covers, start.take(kept)) < end.take(kept)]
-        return self._hits(batch, term.take(kept), how.take(kept), start.take(kept), end.take(kept))
-
-    def _likeliest(self, found: Found, starts: Array, ends: Array) -> Array:
-        """The disguised hits that say more than the literal ones at these places do."""
-        reach = _reach(starts, ends, found.start)
+    def _likeliest(self, found: Found, literal: Found) -> Found:
+        """The disguised hits that say more than the literal ones do, and overlap no likelier."""
+        reach = _reach(literal, found.start)
         # A term before a repeat or a stray symbol is no new, longer hit.
         padded = (found.how <= HOW["repeat"]) & (reach > found.start)
-        order = np.lexsort((found.term, self._rarity.take(found.term), -found.score))
-        order = order[((reach < found.end) & ~padded).take(order)]
-        places = zip(order.tolist(), *(a.take(order).tolist() for a in found[:3]), strict=True)
+        found = found.where((reach < found.end) & ~padded)
+        found = found.take(np.lexsort((found.term, self._rarity.take(found.term), -found.score)))
         taken: set[int] = set()
+        # A term that is in several lexicons is a hit in each.
         chosen: dict[tuple[int, int, int], dict[int, int]] = {}
-        for index, start, end, term in places:
+        places = zip(found.term.tolist(), found.start.tolist(), found.end.tolist(), strict=True)
+        for row, (term, start, end) in enumerate(places):
             hit = start, end, self._spelling.item(term)
             if taken.isdisjoint(range(start, end)):
                 taken.update(range(start, end))
-                chosen[hit] = {term: index}
+                chosen[hit] = {term: row}
             elif hit in chosen:
-                chosen[hit].setdefault(term, index)
-        return np.array([index for same in chosen.values() for index in same.values()], np.intp)
+                chosen[hit].setdefault(term, row)
+        return found.take(np.array([r for same in chosen.values() for r in same.values()], np.intp))
 
-    def _hits(
-        self, batch: Folded, term: Array, how: Array, start: Array, end: Array
-    ) -> list[tuple[Hit, ...]]:
-        start, end = batch.span(start, end)
-        row = batch.walls.searchsorted(start) - 1
-        offset = batch.walls.take(row) + 1
-        found = [batch.written[a:b] for a, b in zip(start.tolist(), end.tolist(), strict=True)]
-        text, lexicon, kind, note = self._columns.take(term, axis=1)
-        names = _NAMES.take(how)
-        for at in ((how == 0) & (text != np.array(found, object)) & ~self._regex[term]).nonzero()[
-            0
-        ]:
-            names[at] = _folded_away(found[at], text[at])
-        spans = (start - offset).tolist(), (end - offset).tolist()
-        hits = _make_hits(text, lexicon, kind, names, *spans, found, note)
-        edges = row.searchsorted(np.arange(len(batch.walls))).tolist()
-        return [hits[a:b] for a, b in pairwise(edges)]
-
-
-def _make_hits(*columns: Collection[object]) -> tuple[Hit, ...]:
-    """`map(Hit, *columns)`, several times as fast as a frozen dataclass's `__init__` allows."""
-    hits = tuple(map(object.__new__, repeat(Hit, len(columns[0]))))
-    for field, column in zip(fields(Hit), columns, strict=True):
-        deque(map(getattr(Hit, field.name).__set__, hits, column), maxlen=0)
-    return hits
+    def _hits(self, batch: Folded, found: Found) -> list[tuple[Hit, ...]]:
+        """Each text's share of `found`, which is in order, with places in the text as written."""
+        starts, ends = batch.span(found.start, found.end)
+        offsets = batch.walls.take(batch.walls.searchsorted(starts) - 1) + 1
+        columns = (column.tolist() for column in (found.term, found.how, starts, ends, offsets))
+        hits = []
+        for number, how, start, end, offset in zip(*columns, strict=True):
+            term, text, name = self._terms[number], batch.written[start:end], DISGUISES[how]
+            if name == "literal" and text != term.text and term.match != "regex":
+                name = _folded_away(text, term.text)
+            span = start - offset, end - offset
+            hits.append(Hit(term.text, term.lexicon, term.kind, name, *span, text, term.note))
+        edges = starts.searchsorted(batch.walls).tolist()
+        return [tuple(hits[first:last]) for first, last in pairwise(edges)]
 
 
 @lru_cache(maxsize=16)
@@ -164,11 +143,11 @@ def _columns(matches: Sequence[tuple[int, int, int]]) -> Array:
     return np.fromiter(chain.from_iterable(matches), np.intp, 3 * len(matches)).reshape(-1, 3).T
 
 
-def _reach(starts: Array, ends: Array, places: Array) -> Array:
-    """For each place, the furthest end of the stretches that start at or before it."""
-    order = starts.argsort()
-    furthest = np.maximum.accumulate(np.concatenate([[0], ends.take(order)]))
-    return furthest.take(starts.take(order).searchsorted(places, "right"))
+def _reach(found: Found, places: Array) -> Array:
+    """For each place, the furthest end of the hits that start at or before it."""
+    order = found.start.argsort()
+    furthest = np.maximum.accumulate(np.concatenate([[0], found.end.take(order)]))
+    return furthest.take(found.start.take(order).searchsorted(places, "right"))
 
 
 def _folded_away(found: str, term: str) -> str:

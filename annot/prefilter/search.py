@@ -14,6 +14,7 @@ from annot.prefilter import tables as t
 from annot.prefilter.evidence import (
     CHARACTER_COST,
     GAP_COSTS,
+    NEAR_COST,
     THRESHOLD,
     WORD_COST,
     Found,
@@ -46,10 +47,21 @@ class _Walks(NamedTuple):
     rows: list[Array]
     """For each character so far, its reading."""
 
+    @property
+    def gapped(self) -> Array:
+        """Whether it is intact but for a gap, which is evidence that `hope` leaves out."""
+        gapped: Array = self.intact & (self.end - self.places[0] > len(self.rows))
+        return gapped
+
     def only(self, kept: Array) -> "_Walks":
-        places, rows = ([column.take(kept) for column in part] for part in self[4:])
-        node, end, hope, intact = (column.take(kept) for column in self[:4])
-        return _Walks(node, end, hope, intact, places, rows)
+        return _Walks(
+            self.node.take(kept),
+            self.end.take(kept),
+            self.hope.take(kept),
+            self.intact.take(kept),
+            [column.take(kept) for column in self.places],
+            [column.take(kept) for column in self.rows],
+        )
 
 
 class Search:
@@ -60,9 +72,10 @@ class Search:
         self._trie = trie = Trie(keys, spellings.length)
         self._reached_by = PairFilter(trie.paths[used], spellings.chars[used])
         self._openings = PairFilter(spellings.chars[:, 0], spellings.chars[:, 1])
-        loose = (spellings.how == HOW["literal"]) & ~spellings.exact
+        self._loose = (spellings.how == HOW["literal"]) & ~spellings.exact
+        """By spelling: whether other characters may stand in for its own."""
         self._takes_stand_ins = np.zeros(len(trie.ending), bool)
-        self._takes_stand_ins[trie.paths[loose]] = True
+        self._takes_stand_ins[trie.paths[self._loose]] = True
         lengths = np.fromiter(map(len, terms.values()), np.intp)
         self._thresholds = thresholds(np.bincount(lengths, minlength=LONGEST + 1)).tolist()
         # Where hits need more evidence, walks need their share of it sooner.
@@ -97,7 +110,7 @@ class Search:
         if length == 1:  # Any one character sounds like many others, so it can only be split.
             promising &= self.readings.how.take(walks.rows[0]) == HOW["split"]
         else:
-            promising |= walks.intact & (walks.end - walks.places[0] > length)
+            promising |= walks.gapped
         whole = promising.nonzero()[0]
         if len(whole := whole[self._trie.ending.take(walks.node.take(whole)) > 0]):
             yield self._hits(text, walks.only(whole))
@@ -140,8 +153,17 @@ class Search:
         )
 
     def _hits(self, text: Tokens, walks: _Walks) -> Found:
+        """Weighing is slow, so it is spared the spellings that a walk's hope already rules out."""
+        spellings, needed = self._spellings, self._thresholds[len(walks.rows)]
         walk, entry = self._trie.entries(walks.node)
+        hope = (walks.hope - strength(text.bonds.take(walks.end))).take(walk)
+        for depth, rows in enumerate(walks.rows):
+            heard = self.readings.syllable.take(rows).take(walk)
+            by_sound = (self.readings.char.take(rows) == 0).take(walk)
+            hope -= NEAR_COST * (by_sound & (heard != spellings.syllables[entry, depth]))
+        possible = (hope >= needed) & (self._loose.take(entry) | walks.intact.take(walk))
+        possible |= walks.gapped.take(walk)
+        walk, entry = walk.compress(possible), entry.compress(possible)
         places, rows = np.take(walks.places, walk, axis=1), np.take(walks.rows, walk, axis=1)
-        found = weigh(text, places, self.readings, rows, self._spellings, entry)
-        kept = (found.score >= self._thresholds[len(rows)]).nonzero()[0]
-        return Found(*(column.take(kept) for column in found))
+        found = weigh(text, places, self.readings, rows, spellings, entry)
+        return found.where(found.score >= needed)
