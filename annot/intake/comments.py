@@ -207,6 +207,11 @@ def reference(ids: pa.Array, texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(ids, nameless, hex_hashes(texts.filter(nameless)))
 
 
+def counts(column: pa.Array) -> dict[str, int]:
+    """How often each value occurs."""
+    return {found["values"]: found["counts"] for found in column.value_counts().to_pylist()}
+
+
 def _cells(chunk: Chunk, found: Mapping[str, str], name: str) -> pa.Array:
     if name not in found:
         return pa.repeat("", len(chunk))

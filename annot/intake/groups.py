@@ -57,8 +57,8 @@ class Groups:
 
     def _assign(self, new: NDArray[np.void], asked: Rows) -> None:
         """`new` is in order of skeleton, so a group's name does not depend on the order of rows."""
-        left, right, touching, touched = self._near_pairs(new["print"])
-        root = _components(len(new), left, right)
+        root = _components(len(new), *near_pairs(new["print"]))
+        touching, touched = self._near_members(new["print"])
         group = new["print"]["skeleton"].copy()
         split = np.full(len(new), -1)
         np.maximum.at(split, root, asked)
@@ -74,21 +74,27 @@ class Groups:
         group[torn], split[torn] = own[torn], _NONE
         new["group"], new["split"] = group[root], split[root]
 
-    def _near_pairs(self, prints: NDArray[np.void]) -> tuple[Rows, Rows, Rows, NDArray[np.void]]:
-        """Near pairs among `prints`, and those of them that are near a member, with the member."""
-        rows = np.flatnonzero(prints["length"] >= COMPARED_FROM)
-        bands = prints["bands"].take(rows, axis=0)
-        among, across = [np.empty((2, 0), np.intp)], [np.empty((2, 0), np.intp)]
-        for band in range(BANDS if len(rows) else 0):
-            keys = bands[:, band]
-            keys, ordered = _sorted(keys, rows)
-            among.append(_in_buckets(keys, ordered))
-            across.append(_across(keys, ordered, self._members["print"]["bands"][:, band]))
-        left, right = np.concatenate(among, axis=1)
-        near = are_near(prints, left, prints, right)
-        touching, places = np.concatenate(across, axis=1)
-        close = are_near(prints, touching, self._members["print"], places)
-        return left[near], right[near], touching[close], self._members.take(places[close])
+    def _near_members(self, prints: NDArray[np.void]) -> tuple[Rows, NDArray[np.void]]:
+        """Rows of `prints` that are near a member, and that member."""
+        known = self._members["print"]
+        pairs = (_across(*_by_band(prints, n), known["bands"][:, n]) for n in range(BANDS))
+        rows, places = np.concatenate(list(pairs), axis=1)
+        near = are_near(prints, rows, known, places)
+        return rows[near], self._members.take(places[near])
+
+
+def near_pairs(prints: NDArray[np.void]) -> tuple[Rows, Rows]:
+    """Rows that are near each other. The prints have distinct skeletons. A pair may repeat."""
+    pairs = [_in_buckets(*_by_band(prints, band)) for band in range(BANDS)]
+    left, right = np.concatenate(pairs, axis=1)
+    near = are_near(prints, left, prints, right)
+    return left[near], right[near]
+
+
+def _by_band(prints: NDArray[np.void], band: int) -> tuple[NDArray[np.uint32], Rows]:
+    """The band's keys in order, and their rows, for the texts that are long enough to compare."""
+    rows = np.flatnonzero(prints["length"] >= COMPARED_FROM)
+    return _sorted(prints["bands"][rows, band], rows)
 
 
 def _sorted(keys: NDArray[np.uint32], rows: Rows) -> tuple[NDArray[np.uint32], Rows]:

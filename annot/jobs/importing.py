@@ -12,7 +12,15 @@ import pyarrow.compute as pc
 from annot import progress
 from annot.errors import AnnotError
 from annot.intake.cleaning import MAX_COMMENT, clean_text
-from annot.intake.comments import CONFIDENCE, VOTE, CommentReader, Comments, Posts, reference
+from annot.intake.comments import (
+    CONFIDENCE,
+    VOTE,
+    CommentReader,
+    Comments,
+    Posts,
+    counts,
+    reference,
+)
 from annot.intake.fields import Layout
 from annot.intake.labels import LabelReader, Labels
 from annot.intake.tables import files_in
@@ -105,8 +113,8 @@ def import_files(
             files = [_import(storer, reader, reader.path.name) for reader in readers]
         except AnnotError as error:
             raise AnnotError(f"{error} Nothing was imported.") from None
-    counts = ("read", "added", "duplicates", "skipped", "items", "labelled")
-    totals = {name: sum(getattr(file, name) for file in files) for name in counts}
+    summed = ("read", "added", "duplicates", "skipped", "items", "labelled")
+    totals = {name: sum(getattr(file, name) for file in files) for name in summed}
     reasons = sum((Counter(file.skip_reasons) for file in files), Counter[str]())
     return ImportResult(**totals, skip_reasons=dict(reasons), files=files)
 
@@ -209,9 +217,7 @@ def _import(
             if record:
                 record(rows, stored.items)
             reader.skipped += {"withdrawn": int(np.sum(stored.items == 0))}
-            platforms.update(
-                dict(tuple(c.values()) for c in rows.platform.value_counts().to_pylist())
-            )
+            platforms.update(counts(rows.platform))
             result.added += stored.added
             result.items += stored.new_items
             result.labelled += stored.labelled

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from annot import progress
 from annot.errors import AnnotError
-from annot.intake.comments import CommentReader
+from annot.intake.comments import CommentReader, counts
 from annot.intake.fields import Layout
 from annot.intake.recognising import recognised
 from annot.intake.tables import files_in
@@ -168,8 +168,7 @@ def _counted(findings: Iterable[pa.Table], result: ScanResult, total: int) -> It
     with progress.bar("Scanning", total) as advance:
         for found in findings:
             result.with_terms += pc.sum(pc.not_equal(found["terms"], "")).as_py() or 0
-            counts = found["grade"].drop_null().value_counts().to_pylist()
-            grades.update({count["values"]: count["counts"] for count in counts})
+            grades.update(counts(found["grade"].drop_null()))
             advance(len(found))
             yield found
     result.grades = dict(grades.most_common())

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from annot.intake.comments import Comments
-from annot.intake.groups import Groups
+from annot.intake.comments import Comments, counts
+from annot.intake.groups import Groups, Rows
 from annot.intake.hashing import hash_authors, hashes
 from annot.scheme.labels import Label, Origin
 from annot.store import imports as store
+from annot.store import tallies
 from annot.store.database import salt
 from annot.store.items import get_items
 from annot.store.labels import label_row
@@ -64,6 +65,8 @@ class Storer:
         if len(new):
             sources = np.zeros(len(new), np.int64) if made_from is None else made_from[new]
             ids[inverse[new]] = self._add_items(rows, new, keys[new], sources)
+            if real:
+                tallies.add(self.db, "items", counts(rows.platform.take(new)))
         ids[withdrawn] = 0
         items, existed = ids[inverse], ~fresh[inverse]
         live = np.flatnonzero(items)
@@ -89,7 +92,7 @@ class Storer:
             store.forget_import(self.db, import_id)
         self._repeats = []
 
-    def _add_items(self, rows: Comments, new: NDArray[np.intp], keys: Ids, sources: Ids) -> Ids:
+    def _add_items(self, rows: Comments, new: Rows, keys: Ids, sources: Ids) -> Ids:
         text, train = rows.text.take(new), pa.repeat("train", len(new))
         if self.source == "seed":
             groups, splits = keys, train
@@ -161,23 +164,30 @@ class Storer:
         self._given[items[first]] = numbers[index[first]]
         conflicts = int(np.sum(self._given[items[labelled]] != numbers[index[labelled]]))
 
-        again = first[existed[first]]
+        new, changed = first[~existed[first]], self._changed(rows, first[existed[first]], items)
+        self._save_labels(rows, new, items[new], import_id)
+        tallies.add(self.db, self.origin, counts(rows.platform.take(new)))
+        with tallies.changing(self.db, items[changed].tolist()):
+            store.drop_labels(self.db, items[changed].tolist(), self.origin)
+            self._save_labels(rows, changed, items[changed], import_id)
+        return len(new) + len(changed), conflicts
+
+    def _changed(self, rows: Comments, again: Rows, items: Ids) -> Rows:
+        """Those of the rows `again` whose label says something that the stored one does not."""
         stored = store.stored_labels(self.db, items[again], self.origin)
-        known: dict[tuple[Label | None, int], bool] = {
+        same: dict[tuple[Label | None, int], bool] = {
             (old, i): _tells_no_more(label, old)
             for old in set(stored.values())
-            for i, label in enumerate(distinct)
+            for i, label in enumerate(rows.labels.distinct)
         }
-        pairs = zip(map(stored.get, items[again].tolist()), index[again].tolist(), strict=True)
-        same = np.array([known.get(pair, False) for pair in pairs], np.bool_)
-        store.drop_labels(self.db, items[again[~same]].tolist(), self.origin)
-        new = first[~np.isin(first, again[same])]
-        if len(new):
-            self._save_labels(rows, new, items[new], import_id)
-        return len(new), conflicts
+        olds = map(stored.get, items[again].tolist())
+        pairs = zip(olds, rows.labels.index[again].tolist(), strict=True)
+        return again[np.array([not same.get(pair) for pair in pairs], np.bool_)]
 
-    def _save_labels(self, rows: Comments, new: NDArray[np.intp], ids: Ids, import_id: int) -> None:
+    def _save_labels(self, rows: Comments, new: Rows, ids: Ids, import_id: int) -> None:
         """Each label is graded once per platform, unless its grade depends on the text."""
+        if not len(new):
+            return
         distinct, index = rows.labels.distinct, rows.labels.index[new]
         rules = [rule for p in self.ws.pipelines.values() for rule in p.calibration]
         by_text = [any(r.needs_jargon and r.labels == x.codes for r in rules) for x in distinct]
