@@ -156,6 +156,13 @@ def test_an_answer_changed_after_collection_is_a_new_version(ws, tool):
     assert (second["comment"], shown["label"].concept) == ("看错了", "cyberbullying")
 
 
+def test_an_answer_whose_note_cannot_be_stored_as_typed_is_still_collected_once(any_ws, tool):
+    stock(any_ws)
+    tool.round(any_ws)
+    tool.answer(tool.tasks("annotator")[0], CLEAN, "粘贴\0来的")
+    assert [tool.round(any_ws).collected for _ in range(2)] == [1, 0]
+
+
 def test_closing_takes_what_is_there_and_returns_the_rest_to_the_pool(ws, tool):
     texts = stock(ws, 30)
     tool.round(ws)

@@ -19,9 +19,10 @@ def new_reply(held: Held, last: Reply | None, lost: Collection[str]) -> Reply | 
     """What was confirmed, unless it is `last` again, or `last` less the `lost` choices."""
     if not held.confirmed:
         return None
-    if last and (set(last.codes) - set(lost), last.comment) == (set(held.codes), held.comment):
+    comment = held.comment.replace("\0", "")  # PostgreSQL cannot store a NUL.
+    if last and (set(last.codes) - set(lost), last.comment) == (set(held.codes), comment):
         return None
-    return Reply(held.codes, held.comment, held.tool_id, held.answered_at, held.seconds)
+    return Reply(held.codes, comment, held.tool_id, held.answered_at, held.seconds)
 
 
 def read_reply(scheme: Scheme, held: Held, job: Job, *, partial: bool) -> Label | str:

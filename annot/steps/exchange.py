@@ -6,7 +6,7 @@ mends the difference, so a push that was cut short, or a task that someone delet
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from annot.progress import bar
 from annot.review.notes import RETURNED
@@ -15,6 +15,7 @@ from annot.review.reconciling import is_edited, new_reply, read_reply
 from annot.scheme.labels import Label
 from annot.steps.resolve import derive_labels
 from annot.store import assignments as store
+from annot.store import quotes
 from annot.store.assignments import Assignment, Recorded
 from annot.store.people import team
 from annot.store.versions import schemes, version_text
@@ -82,10 +83,26 @@ class Exchange:
         # A queue that is prepared already is read before it moves to another scheme.
         lost = () if queue in self._prepared else self._prepare(queue, live)
         by_key = {assignment.key: assignment for assignment in live}
-        self._held[queue] = [held for held in self.tool.pull(queue) if held.key in by_key]
+        with self.ws.db.connect() as db:
+            stale = quotes.stale_tasks(db) & by_key.keys()
+        # A note on a stale task may quote a withdrawn comment, so it is never read.
+        self._held[queue] = [
+            replace(held, comment="") if held.key in stale else held
+            for held in self.tool.pull(queue)
+            if held.key in by_key
+        ]
+        damaged = self._record(queue, by_key, lost)
+        self._remove(queue, damaged + [held for held in self._held[queue] if held.key in stale])
+        with self.ws.db.begin() as db:
+            quotes.note_cleared(db, stale)
+
+    def _record(
+        self, queue: Queue, by_key: dict[str, Assignment], lost: Collection[str]
+    ) -> list[Held]:
+        """Store the queue's new answers, and return the other tasks that must be sent afresh."""
         replies = self._replies(queue)
         new: list[tuple[int, int | None, Reply, Label | str]] = []
-        damaged = []
+        answered, damaged = set(), []
         with self.ws.db.begin() as db:
             known, partial = schemes(db), team(db)[queue.person].origin != "human"
             for held in self._held[queue]:
@@ -95,19 +112,18 @@ class Exchange:
                 outdated = last and assignment.scheme_version != self._prepared[queue][0]
                 reply = new_reply(held, last.reply if last else None, lost)
                 if reply and job.item.text and not outdated:
-                    reading = read_reply(
-                        known[assignment.scheme_version], held, job, partial=partial
-                    )
+                    scheme = known[assignment.scheme_version]
+                    reading = read_reply(scheme, held, job, partial=partial)
                     new.append((assignment.id, earlier[-1].id if earlier else None, reply, reading))
+                    answered.add(job.item.id)
                 elif is_edited(held, job) or set(lost) & set(_codes(assignment, earlier)):
                     damaged.append(held)
             store.add_answers(db, new)
-            answered = {assignment for assignment, *_ in new}
-            derive_labels(self.ws, db, {a.job.item.id for a in live if a.id in answered})
+            derive_labels(self.ws, db, answered)
         usable = sum(isinstance(reading, Label) for *_, reading in new)
         self.collected += usable
         self.returned += len(new) - usable
-        self._remove(queue, damaged)
+        return damaged
 
     def _unwanted(self, queue: Queue, live: list[Assignment]) -> list[Held]:
         """Tasks that were taken back, must be answered afresh, are doubled, or are old."""

@@ -21,8 +21,8 @@ from annot.steps.examples import OWN, as_examples
 from annot.steps.scoring import scorer
 from annot.steps.spans import locate_spans, top_spans
 from annot.store.labels import labelled
-from annot.store.pool import item_counts
 from annot.store.report import posting_times
+from annot.store.tallies import item_counts
 from annot.values import Item, Labelled
 from annot.workspace import Workspace
 
@@ -69,7 +69,7 @@ class Probes:
 
     def robustness(self) -> Robustness | TooLittle:
         def telling(items: Sequence[Item]) -> list[list[tuple[int, int]]]:
-            hits = with_hits(items, self.ws.matcher).hits
+            hits = self.ws.hits(items)
             spans = locate_spans(scorer(self.ws, student=True), items)
             return [[(s.start, s.end) for s in a or b] for a, b in zip(hits, spans, strict=True)]
 

@@ -8,7 +8,6 @@ from random import Random
 
 import pyarrow as pa
 
-from annot.aid.scorer import with_hits
 from annot.intake.groups import Groups
 from annot.panel import synthesis
 from annot.panel.endpoint import Endpoint
@@ -44,9 +43,7 @@ class Made:
 def variants(ws: Workspace, sources: Sequence[Labelled], rng: Random) -> Made:
     """A disguised copy of each source, toxic or clean, so that odd spelling is no sign of abuse."""
     texts = []
-    for row, hits in zip(
-        sources, with_hits([row.item for row in sources], ws.matcher).hits, strict=True
-    ):
+    for row, hits in zip(sources, ws.hits([row.item for row in sources]), strict=True):
         # People disguise the insult itself; other words are disguised so that both classes are.
         spans = [(hit.start, hit.end) for hit in hits] if rng.random() < 0.5 else []
         texts.append(disguise(row.item.text, rng.choice(_VISIBLE), rng, spans))

@@ -203,7 +203,7 @@ def add_answers(db: Connection, new: Sequence[tuple[int, int | None, Reply, Labe
                 "codes": list(reply.codes),
                 **{name: getattr(reading, name) if usable else None for name in LABEL_FIELDS},
                 "problem": None if usable else reading,
-                "comment": reply.comment.replace("\0", ""),
+                "comment": reply.comment,
                 "seconds": reply.seconds,
                 "answered_at": reply.answered_at or now(),
                 "collected_at": now(),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, func, or_, select
 
 from annot.scheme.labels import DIMENSIONS, Label
+from annot.store import tallies
 from annot.store.database import chunks
 from annot.store.labels import is_best
 from annot.store.tables.corpus import items
@@ -52,9 +53,13 @@ def drop_outdated_variants(db: Connection) -> None:
     source = labels.alias("source")
     differs = or_(*(source.c[n].is_distinct_from(labels.c[n]) for n in ("toxic", *DIMENSIONS)))
     outdated = (
-        select(items.c.id)
+        select(labels.c.item_id)
+        .join_from(labels, items)
         .join(source, source.c.item_id == items.c.source_item_id)
-        .where(items.c.id == labels.c.item_id, source.c.origin == "human", differs)
-        .correlate(labels)
+        .where(labels.c.origin == "synthetic", labels.c.decided.is_(None))
+        .where(source.c.origin == "human", differs)
     )
-    db.execute(labels.delete().filter_by(origin="synthetic", decided=None).where(outdated.exists()))
+    for chunk in chunks(db.scalars(outdated).all()):
+        with tallies.changing(db, chunk):
+            theirs = labels.delete().where(labels.c.item_id.in_(chunk))
+            db.execute(theirs.filter_by(origin="synthetic"))
