@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class OpenWorkspace(Workspace):
     def gold(self, name: str) -> DataFrame:
         """The rows of a release, checked against its hash."""
-        from annot.jobs.releasing import read_release
+        from annot.jobs.releases import read_release
 
         return read_release(self, name)
 

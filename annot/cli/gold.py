@@ -44,6 +44,13 @@ def release(
     )
     manifest = made.manifest
     warnings = cautions(manifest)
+    if made.set_aside:
+        shown = " ".join(map(str, made.set_aside[:20]))
+        warnings.append(
+            f"{'Would set' if dry_run else 'Set'} aside in the split `none`, for good: "
+            f"{len(made.set_aside):,} dev or test rows that are too close to a row of another "
+            f"split ({shown}{' ...' * (len(made.set_aside) > 20)})."
+        )
     if made.open_assignments or made.conflicts:
         warnings.append(
             f"Not in it: {made.open_assignments:,} assignments that are still out and "
@@ -61,7 +68,8 @@ def release(
         *([] if dry_run else [f"Next: annot gold export {name} -o {name}.parquet"]),
     ]
     data = {"name": name, "sha256": made.sha256, "path": made.path, "dry_run": dry_run}
-    return Output({**data, **dict(manifest), "same_as": made.same_as, "warnings": warnings}, *lines)
+    remarks = {"same_as": made.same_as, "set_aside": made.set_aside, "warnings": warnings}
+    return Output({**data, **dict(manifest), **remarks}, *lines)
 
 
 @command(gold, "export")

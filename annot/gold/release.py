@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -45,10 +46,16 @@ class Release:
         schema = pa.schema(map(self.schema.field, columns or self.schema.names))
         parsing = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
         with (self.folder / ROWS).open("rb") as file:
-            while block := file.read(_BLOCK) + file.readline():
+            for block in blocks(file):
                 reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
                 table = pyarrow.json.read_json(pa.BufferReader(block), reading, parsing)
                 yield _with_zero_shares(table) if "soft" in schema.names else table
+
+
+def blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """The rest of a file, a few megabytes of whole lines at a time."""
+    while block := file.read(_BLOCK) + file.readline():
+        yield block
 
 
 @contextmanager

@@ -3,16 +3,27 @@
 import hmac
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from json.encoder import encode_basestring
+from operator import attrgetter
+from typing import TypeVar
 
-from annot.intake.masking import mask
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from annot.gold.leaks import LeakSearch
+from annot.intake.cleaning import patched
+from annot.intake.masking import MAY_HIDE, mask
 from annot.provenance import Asked, Entries, Provenance, Said, Standing
 from annot.scheme.labels import CLEAN, DIMENSIONS
 
 EXAMPLES = 10
-_UNSIGNED = 2**64 - 1
+# JSON allows these raw, but `str.splitlines` would break a row at them.
+_LINE_BREAKS = "\x85\u2028\u2029"
+_NEEDS_ESCAPES = rf'["\\\x00-\x1f{_LINE_BREAKS}]'
+T = TypeVar("T")
 
 
 class Encoder:
@@ -23,6 +34,8 @@ class Encoder:
         self.examples: dict[Standing, list[int]] = defaultdict(list)
         """The first few ids with each standing."""
         self.annotators: set[str] = set()
+        self.search = LeakSearch()
+        """Has every row, with its text as the release shows it."""
         self._secret, self._masked = secret.encode(), masked
         self._standing, self._provenance = cache(_standing), cache(_provenance)
         self._asked, self._said = cache(self._pseudonymous), cache(_said)
@@ -34,52 +47,101 @@ class Encoder:
                 examples.append(item)
         self.standings.update(entries.standings)
         self.provenances.update(entries.provenances)
-        rows = zip(
-            ids,
-            self._strings(entries.texts),
-            map(self._standing, entries.standings),
-            map(self._provenance, entries.provenances),
-            [group & _UNSIGNED for group in entries.groups],
-            [self._answers(given) if given else b"" for given in map(entries.answers.get, ids)],
-            [b',"source_item":%d' % item if item else b"" for item in entries.source_items],
-            self._context(b"parent", entries.parents),
-            self._context(b"post", entries.posts),
-            strict=True,
+        texts, groups = self._shown(entries.texts), np.array(entries.groups, ">i8")
+        numbers, sources = pa.array(ids, pa.int64()), pa.array(entries.source_items, pa.int64())
+        splits = _each(attrgetter("split"), entries.standings)
+        columns = {"id": numbers, "text": texts, "split": splits, "source_item": sources}
+        self.search.add(pa.table({**columns, "group": groups.astype(np.int64)}))
+        lines = _join(
+            '{"id":',
+            numbers.cast(pa.string()),
+            _text_cell("text", texts),
+            _each(self._standing, entries.standings),
+            _each(self._provenance, entries.provenances),
+            ',"group":"',
+            pa.array(np.frombuffer(groups.tobytes().hex().encode(), "S16")).cast(pa.string()),
+            '"',
+            pa.array(
+                [given and self._answers(given) for given in map(entries.answers.get, ids)],
+                pa.string(),
+            ),
+            pc.binary_join_element_wise(',"source_item":', sources.cast(pa.string()), ""),
+            self._context("parent", entries.parents),
+            self._context("post", entries.posts),
+            "}\n",
         )
-        return b"".join(map(b'{"id":%d,"text":%b%b%b,"group":"%016x"%b%b%b%b}\n'.__mod__, rows))
+        whole = pa.ListArray.from_arrays([0, len(lines)], lines.cast(pa.binary()))
+        return bytes(pc.binary_join(whole, b"")[0].as_py())
 
-    def _strings(self, texts: Iterable[str]) -> list[bytes]:
-        joined = "\n".join(map(encode_basestring, map(mask, texts) if self._masked else texts))
-        # JSON allows these raw, but `str.splitlines` would break a row at them.
-        for character in "\x85\u2028\u2029":
-            joined = joined.replace(character, f"\\u{ord(character):04x}")
-        return joined.encode().split(b"\n")
+    def _shown(self, texts: Sequence[str] | pa.Array) -> pa.Array:
+        column = pa.array(texts, pa.string())
+        if not self._masked:
+            return column
+        return patched(column, pc.match_substring_regex(column, MAY_HIDE), mask)
 
-    def _context(self, name: bytes, texts: Sequence[str]) -> Iterable[bytes]:
+    def _context(self, name: str, texts: Sequence[str]) -> pa.Array | str:
+        if not any(texts):
+            return ""
         # A post is repeated on each of its comments.
-        distinct = list({"", *texts})
-        cells = zip(distinct, self._strings(distinct), strict=True)
-        by_text = {text: b',"%b":%b' % (name, cell) if text else b"" for text, cell in cells}
-        return map(by_text.__getitem__, texts)
+        encoded = pa.array(texts, pa.string()).dictionary_encode()
+        cells = _text_cell(name, self._shown(encoded.dictionary))
+        return pc.if_else(pc.equal(encoded.dictionary, ""), "", cells).take(encoded.indices)
 
-    def _answers(self, given: Sequence[tuple[Asked, Said]]) -> bytes:
-        objects = [b"{%b%b}" % (self._asked(asked), self._said(said)) for asked, said in given]
-        return b',"answers":[%b]' % b",".join(objects)
+    def _answers(self, given: Sequence[tuple[Asked, Said]]) -> str:
+        objects = [f"{{{self._asked(asked)}{self._said(said)}}}" for asked, said in given]
+        return f',"answers":[{",".join(objects)}]'
 
-    def _pseudonymous(self, asked: Asked) -> bytes:
+    def _pseudonymous(self, asked: Asked) -> str:
         # Keyed, since anyone could hash a list of likely names.
         digest = hmac.digest(self._secret, f"annotator:{asked.person}".encode(), "sha256")
         self.annotators.add(name := f"annotator_{digest.hex()[:10]}")
         cells = _cells(annotator=name, purpose=asked.purpose, round=asked.round, blind=asked.blind)
-        return cells.removeprefix(b",")
+        return cells.removeprefix(",")
 
 
-def _said(said: Said) -> bytes:
+def in_no_split(lines: Iterable[bytes], splits: Mapping[int, str]) -> Iterator[bytes]:
+    """Runs of whole lines, with the split of these ids changed from the one given to `none`."""
+    left = sorted(splits.items(), reverse=True)
+    for run in lines:
+        parts, at = [], 0
+        # Neither pattern can stand inside a JSON string, where every quote is escaped.
+        while left and (start := run.find(b'{"id":%d,' % left[-1][0], at)) >= 0:
+            cell = _cells(split=left.pop()[1]).encode()
+            start = run.index(cell, start)
+            parts += [run[at:start], _cells(split="none").encode()]
+            at = start + len(cell)
+        yield b"".join([*parts, run[at:]])
+
+
+def _each(cell: Callable[[T], str], values: Sequence[T]) -> pa.Array:
+    """A column of `cell(value)`, for values of which few differ."""
+    places = {value: place for place, value in enumerate(set(values))}
+    index = np.fromiter(map(places.__getitem__, values), np.int32, len(values))
+    return pa.array(map(cell, places), pa.string()).take(index)
+
+
+def _join(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "", null_handling="replace")
+
+
+def _text_cell(name: str, texts: pa.Array) -> pa.Array:
+    escaped = patched(texts, pc.match_substring_regex(texts, _NEEDS_ESCAPES), _escape)
+    return _join(f',"{name}":"', escaped, '"')
+
+
+def _escape(text: str) -> str:
+    escaped = encode_basestring(text)[1:-1]
+    for character in _LINE_BREAKS:
+        escaped = escaped.replace(character, f"\\u{ord(character):04x}")
+    return escaped
+
+
+def _said(said: Said) -> str:
     dimensions: dict[str, object] = {name: said.label.on(name) for name in DIMENSIONS}
     return _cells(toxic=int(said.label.toxic), **dimensions, unsure=said.unsure)
 
 
-def _standing(known: Standing) -> bytes:
+def _standing(known: Standing) -> str:
     soft = known.soft and {code: round(share, 6) for code, share in sorted(known.soft.items())}
     return _cells(
         platform=known.platform,
@@ -97,7 +159,7 @@ def _standing(known: Standing) -> bytes:
     )
 
 
-def _provenance(known: Provenance) -> bytes:
+def _provenance(known: Provenance) -> str:
     return _cells(
         round=known.round,
         guide_version=known.guide_version,
@@ -107,8 +169,8 @@ def _provenance(known: Provenance) -> bytes:
     )
 
 
-def _cells(**cells: object) -> bytes:
+def _cells(**cells: object) -> str:
     """Members of a JSON object, each after a comma."""
     filled = {name: value for name, value in cells.items() if value is not None}
     members = json.dumps(filled, ensure_ascii=False, separators=(",", ":"))[1:-1]
-    return f",{members}".encode() if filled else b""
+    return f",{members}" if filled else ""

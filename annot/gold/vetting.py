@@ -40,12 +40,17 @@ def refuse_broken(
     )
 
 
-def tally(counts: Counts, provenances: Mapping[Provenance, int]) -> dict[str, dict[str, int]]:
-    """Rows by value, for the columns that the manifest counts."""
+def tally(
+    counts: Counts, provenances: Mapping[Provenance, int], aside: Mapping[int, str]
+) -> dict[str, dict[str, int]]:
+    """Rows by value, for the columns that the manifest counts. `aside` has the split that each
+    row which was set aside is counted under."""
     found = {name: Counter[str]() for name in (*_COUNTED, *_VERSIONS)}
     for names, counted in ((_COUNTED, counts), (_VERSIONS, provenances)):
         for (known, count), name in product(counted.items(), names):
             found[name][getattr(known, name) or "unknown"] += count
+    found["split"] += Counter(none=len(aside))
+    found["split"] -= Counter(aside.values())
     return {name: dict(sorted(counter.items())) for name, counter in found.items()}
 
 

@@ -1,10 +1,13 @@
 """`annot gold release`: freeze the labels under a name and a hash."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NoReturn
 
 from sqlalchemy import Connection
 
@@ -13,10 +16,10 @@ from annot.files import read_text
 from annot.gold import vetting
 from annot.gold.choices import chosen
 from annot.gold.manifest import Certificate, Kappa, Manifest
-from annot.gold.release import MANIFEST, ROWS, SCHEME, building
-from annot.gold.rows import Encoder
+from annot.gold.release import MANIFEST, ROWS, SCHEME, blocks, building
+from annot.gold.rows import Encoder, in_no_split
 from annot.gold.sealing import Sealer
-from annot.jobs.releases import catch_up, check_name, folder_of, read_release
+from annot.jobs.releases import catch_up, check_name, folder_of
 from annot.progress import bar
 from annot.quality.agreement import NAMES, POOR, Rating, agreements, orders, values_of
 from annot.quality.annotators import independent
@@ -26,11 +29,10 @@ from annot.store import gold as store
 from annot.store.answers import current_answers, disputed_items
 from annot.store.certificates import list_certificates
 from annot.store.database import chunks, salt
+from annot.store.tallies import label_counts
 from annot.store.versions import version_text
 from annot.values import now
 from annot.workspace import Workspace
-
-__all__ = ["Released", "read_release", "release"]
 
 _VERSIONED = {"guide": "md", "scheme": "toml", "pipeline": "toml"}
 
@@ -44,6 +46,8 @@ class Released:
     """None after a dry run."""
     same_as: list[str]
     """Earlier releases with this hash."""
+    set_aside: list[int]
+    """Rows that this release took out of dev or test, as they would have leaked."""
     open_assignments: int
     conflicts: int
 
@@ -71,8 +75,8 @@ def release(
             agreement = _agreement(ws, db)
             overridden = _overridden(agreement, allow_poor)
             sealer, encoder = Sealer(folder), Encoder(salt(db), masked=masked)
-            sealer.add(ROWS, _rows(db, wanted, encoder))
-            manifest = _manifest(ws, db, encoder, agreement, overridden, masked)
+            aside = _write_rows(ws, db, wanted, encoder, sealer)
+            manifest = _manifest(ws, db, encoder, aside, agreement, overridden, masked)
             texts = {MANIFEST: manifest.text(), **_documents(ws, db, encoder)}
             for file, text in texts.items():
                 sealer.add(file, [text.encode()])
@@ -80,9 +84,10 @@ def release(
             unsettled = store.open_assignments(db), len(disputed_items(db))
         if path:
             with ws.db.begin() as db:
+                store.set_aside(db, aside)
                 store.save_record(db, store.Record(name, sha256, manifest.rows, now()))
     same = [record.name for record in earlier.values() if record.sha256 == sha256]
-    return Released(name, sha256, manifest, path, same, *unsettled)
+    return Released(name, sha256, manifest, path, same, list(aside), *unsettled)
 
 
 def _origins(names: Collection[str]) -> list[Origin]:
@@ -90,15 +95,26 @@ def _origins(names: Collection[str]) -> list[Origin]:
     return [origin for origin in ORIGINS if origin in asked]
 
 
-def _rows(db: Connection, origins: Sequence[Origin], encoder: Encoder) -> Iterator[bytes]:
-    with bar("Writing rows") as advance:
+def _write_rows(
+    ws: Workspace, db: Connection, origins: Sequence[Origin], encoder: Encoder, sealer: Sealer
+) -> dict[int, str]:
+    """Returns the rows that were set aside, each with the split that it had."""
+    # Which rows leak is known only after the last one, so they wait in a file without a name.
+    with TemporaryFile(dir=ws.path) as waiting, bar("Writing rows") as advance:
         for batch in store.entries(db, origins):
-            yield encoder.encode(batch)
+            waiting.write(encoder.encode(batch))
             advance(len(batch.ids))
-    if encoder.standings:
-        return
+        if not encoder.standings:
+            _refuse_empty(db, origins)
+        aside = encoder.search.set_aside()
+        waiting.seek(0)
+        sealer.add(ROWS, in_no_split(blocks(waiting), aside))
+    return aside
+
+
+def _refuse_empty(db: Connection, origins: Sequence[Origin]) -> NoReturn:
     cause = f"There is nothing to release: no label has origin {' or '.join(origins)}."
-    if others := store.origin_counts(db):
+    if others := sum(map(Counter, label_counts(db).values()), Counter[Origin]()):
         listed = ", ".join(f"{count:,} {origin}" for origin, count in others.items())
         flags = " ".join(f"--origin {origin}" for origin in others)
         raise AnnotError(f"{cause} The workspace has {listed}; add {flags} to release those.")
@@ -147,6 +163,7 @@ def _manifest(
     ws: Workspace,
     db: Connection,
     encoder: Encoder,
+    aside: dict[int, str],
     agreement: dict[str, Kappa],
     overridden: tuple[str, ...],
     masked: bool,
@@ -158,7 +175,7 @@ def _manifest(
         masked=masked,
         annotators=len(encoder.annotators),
         codes=vetting.soft_codes(ws.scheme, counts),
-        counts=vetting.tally(counts, encoder.provenances),
+        counts=vetting.tally(counts, encoder.provenances, aside),
         agreement=agreement,
         overridden=overridden,
         graded_otherwise=vetting.graded_otherwise(ws.scheme, counts),
@@ -178,11 +195,10 @@ def _certificates(db: Connection, ids: Collection[int]) -> tuple[Certificate, ..
 
 def _documents(ws: Workspace, db: Connection, encoder: Encoder) -> dict[str, str]:
     """Today's scheme and guide, and each version that a label was made under, by file name."""
-    texts = {SCHEME: read_text(ws.path / "guides" / SCHEME)}
+    texts = {SCHEME: read_text(ws.scheme_path)}
     texts |= {path.name: read_text(path) for path in ws.guide_path().parent.glob("guide.*.md")}
     for kind, suffix in _VERSIONED.items():
-        for version in {getattr(known, f"{kind}_version") for known in encoder.provenances} - {
-            None
-        }:
+        used = {getattr(known, f"{kind}_version") for known in encoder.provenances}
+        for version in used - {None}:
             texts[f"{kind}-{version}.{suffix}"] = version_text(db, version)
     return texts

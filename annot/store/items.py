@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, case, func, select
 
 from annot.store.database import chunks
 from annot.store.tables.corpus import comments, contexts, items
@@ -33,7 +33,9 @@ def _parent_comment() -> ColumnElement[Any]:
 
 def item_columns() -> list[ColumnElement[Any]]:
     """What to select from `items` for `as_item`."""
-    parent = func.coalesce(_context("parent", items.c.parent_ref), _parent_comment(), "")
+    # Most items reply to nothing, and the test spares them both look-ups.
+    found = func.coalesce(_context("parent", items.c.parent_ref), _parent_comment(), "")
+    parent = case((items.c.parent_ref.is_(None), ""), else_=found)
     post = func.coalesce(_context("post", items.c.thread), "")
     own = (items.c.id, items.c.group_id, items.c.split)
     return [items.c.text, items.c.platform, parent.label("parent"), post.label("post"), *own]

@@ -19,7 +19,9 @@ def is_best(origins: Collection[Origin] = ORIGINS) -> ColumnElement[bool]:
     """A condition on `labels`: of one of these origins, and not outranked by another label."""
     other = labels.alias("other")
     outranked = exists().where(
-        other.c.item_id == labels.c.item_id, rank(other.c.origin) < rank(labels.c.origin)
+        other.c.item_id == labels.c.item_id,
+        other.c.origin != labels.c.origin,
+        rank(other.c.origin) < rank(labels.c.origin),
     )
     return and_(labels.c.origin.in_(origins), ~outranked)
 

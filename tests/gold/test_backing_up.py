@@ -5,7 +5,8 @@ import pytest
 from sqlalchemy import event, select
 
 from annot.jobs.backing_up import back_up, restore
-from annot.jobs.releasing import read_release, release
+from annot.jobs.releases import read_release
+from annot.jobs.releasing import release
 from annot.steps.tool import managed_server
 from annot.store.tables import metadata
 from annot.workspace import Workspace

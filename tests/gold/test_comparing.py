@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 from annot.errors import AnnotError
+from annot.gold.leaks import LeakSearch
 from annot.jobs.importing import NewItem, add_items
-from annot.jobs.releasing import read_release, release
+from annot.jobs.releases import read_release
+from annot.jobs.releasing import release
 from annot.scheme.labels import Label
 from tests.people import INSULT, comments
 
@@ -88,17 +90,26 @@ def test_an_edit_with_matching_checksums_is_found_too(ws, four, cli):
     assert "SHA256SUMS was changed" in cli.run(ws, "gold", "verify").stdout
 
 
-@pytest.mark.parametrize(
+PLANTED = pytest.mark.parametrize(
     ("planted", "kind"),
     [
         ("group_id = (SELECT group_id FROM items WHERE id = 1)", "group"),
         (f"text = '{TEXTS[0]}'", "text"),
         (f"text = '{TEXTS[0]}啊！！[doge]'", "text"),
+        ("source_item_id = 1", "synthetic"),
     ],
 )
-def test_verify_finds_a_planted_leak(ws, four, cli, planted, kind):
+
+
+def plant(ws, change):
     with ws.db.begin() as db:
-        db.exec_driver_sql(f"UPDATE items SET split = 'test', {planted} WHERE id = 3")
+        db.exec_driver_sql(f"UPDATE items SET split = 'test', {change} WHERE id = 3")
+
+
+@PLANTED
+def test_verify_finds_a_planted_leak(ws, four, cli, monkeypatch, planted, kind):
+    plant(ws, planted)
+    monkeypatch.setattr(LeakSearch, "set_aside", lambda self: {})
     release(ws, "v1", ["imported"])
     done = cli.run(ws, "gold", "verify", "--json")
     [verdict] = json.loads(done.stdout)["releases"]
@@ -106,15 +117,54 @@ def test_verify_finds_a_planted_leak(ws, four, cli, planted, kind):
     assert verdict["examples"] == [{"kind": kind, "rows": {"1": "train", "3": "test"}}]
 
 
-def test_verify_finds_a_synthetic_row_made_from_a_test_row(ws, four, cli):
-    made = NewItem("完全换了一种说法", "weibo", Label(False), source_item=2)
+@PLANTED
+def test_a_release_sets_aside_the_held_out_row_of_a_leak_for_good(ws, four, cli, planted, kind):
+    plant(ws, planted)
+    dry = release(ws, "v1", ["imported"], dry_run=True)
+    made = cli.json(ws, "gold", "release", "v1", "--origin", "imported")
+    assert dry.set_aside == made["set_aside"] == [3] and "Set aside" in made["warnings"][0]
+    assert list(read_release(ws, "v1").split) == ["train", "train", "none", "train"]
+    assert made["counts"]["split"] == {"none": 1, "train": 3}
+    assert cli.json(ws, "gold", "verify")["ok"]
+    assert cli.json(ws, "show", 3)["item"]["split"] == "none"
+    again = release(ws, "v2", ["imported"])
+    assert again.set_aside == [] and again.sha256 == dry.sha256 == made["sha256"]
+
+
+def test_a_test_row_that_a_synthetic_row_was_made_from_is_set_aside(ws, four):
+    made = NewItem("完全换了一种说法", "weibo", Label(False), source_item=3)
     add_items(ws, "augment", [made], source="synthetic", origin="synthetic")
-    release(ws, "sound", ["imported", "synthetic"])
+    assert release(ws, "sound", ["imported", "synthetic"]).set_aside == []
+    plant(ws, "thread = NULL")
+    assert release(ws, "mended", ["imported", "synthetic"]).set_aside == [3]
+
+
+def test_a_test_comment_that_repeats_a_seed_example_is_set_aside(ws, load, cli):
+    release(ws, "seeds", ["seed"])
+    load(ws, [{"text": read_release(ws, "seeds").text[0], "toxic": 0, "split": "test"}])
+    assert len(release(ws, "v1", ["imported", "seed"]).set_aside) == 1
+    assert cli.json(ws, "gold", "verify")["ok"]
+
+
+def test_a_crowd_of_near_duplicates_is_searched_until_none_leaks(ws, load, cli):
+    texts = comments(300)
+    load(ws, [{"text": text, "toxic": 0} for text in texts])
+    rows = [{"id": at + 1, "text": texts[0] * 3 + text[:2]} for at, text in enumerate(texts)]
     with ws.db.begin() as db:
-        db.exec_driver_sql("UPDATE items SET split = 'test' WHERE id = 2")
-    release(ws, "leaky", ["imported", "synthetic"])
-    assert cli.json(ws, "gold", "verify", "sound")["ok"]
-    assert "5 (train) and 2 (test): synthetic" in cli.run(ws, "gold", "verify", "leaky").stdout
+        db.exec_driver_sql("UPDATE items SET text = :text WHERE id = :id", rows)
+    made = release(ws, "v1", ["imported"])
+    assert made.set_aside and cli.json(ws, "gold", "verify")["ok"]
+    assert read_release(ws, "v1").query("split == 'none'").id.tolist() == made.set_aside
+
+
+def test_text_that_looks_like_a_cell_survives_setting_aside(ws, four):
+    text = '{"id":3,"split":"test"}\n\\ \u2028\x7f\t' + TEXTS[0]
+    with ws.db.begin() as db:
+        db.exec_driver_sql("UPDATE items SET text = ? WHERE id IN (1, 3)", (text,))
+    plant(ws, "thread = NULL")
+    made = release(ws, "v1", ["imported"])
+    rows = list(map(json.loads, (made.path / "rows.jsonl").read_text("utf-8").splitlines()))
+    assert [(row["text"], row["split"]) for row in rows[::2]] == [(text, "train"), (text, "none")]
 
 
 def test_texts_that_differ_only_in_what_is_masked_do_not_leak(ws, load, cli):

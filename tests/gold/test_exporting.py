@@ -7,7 +7,8 @@ import pytest
 
 from annot.gold import release as reading
 from annot.gold.columns import COLUMNS
-from annot.jobs.releasing import read_release, release
+from annot.jobs.releases import read_release
+from annot.jobs.releasing import release
 from annot.store import gold as store
 from tests.conftest import ROOT
 from tests.people import INSULT, comments

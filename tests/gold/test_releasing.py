@@ -10,7 +10,8 @@ from sklearn.metrics import cohen_kappa_score
 import annot
 from annot.errors import AnnotError
 from annot.jobs.creating import create_workspace
-from annot.jobs.releasing import read_release, release
+from annot.jobs.releases import read_release
+from annot.jobs.releasing import release
 from annot.scheme.labels import Label
 from annot.store import gold as store
 from annot.store.certificates import Design, Judged, Result, conclude, freeze

@@ -7,13 +7,14 @@ from sqlalchemy import select
 from annot.errors import AnnotError
 from annot.jobs import withdrawing
 from annot.jobs.importing import NewItem, add_items
-from annot.jobs.releasing import read_release, release
+from annot.jobs.releases import read_release
+from annot.jobs.releasing import release
 from annot.scheme.labels import ORIGINS, Label
 from annot.store import votes
 from annot.store.labels import labelled
-from annot.store.pool import item_counts
 from annot.store.tables import metadata
 from annot.store.tables.work import assignments
+from annot.store.tallies import item_counts
 from annot.store.versions import keep_versions
 from tests.people import CLEAN, INSULT, MemoryTool, comments, hire
 
