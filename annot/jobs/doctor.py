@@ -10,7 +10,7 @@ from annot.errors import AnnotError
 from annot.jobs.voters import check_llms
 from annot.steps.scoring import predict
 from annot.steps.tool import check_tool
-from annot.store.pool import item_counts
+from annot.store.tallies import item_counts
 from annot.values import Item
 from annot.workspace import Workspace
 

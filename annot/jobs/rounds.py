@@ -12,9 +12,9 @@ from annot.steps.annotate import Preview, preview
 from annot.steps.outcome import Outcome
 from annot.steps.start import next_batch
 from annot.steps.tool import review_tool
-from annot.store import pool
 from annot.store.overview import OpenWork, open_work
 from annot.store.rounds import coming_number, latest_round
+from annot.store.tallies import item_counts
 from annot.workspace import Workspace
 
 POLL_SECONDS = 15
@@ -69,9 +69,10 @@ def _once(ws: Workspace, platform: str, options: Options, *, patient: bool = Fal
 
 def _require_comments(ws: Workspace, platform: str) -> None:
     with ws.db.connect() as db:
-        if pool.has_comments(db, platform) or latest_round(db, platform) or open_work(db, platform):
+        counts = item_counts(db)
+        if platform in counts or latest_round(db, platform) or open_work(db, platform):
             return
-        others = ", ".join(f"{name} ({count:,})" for name, count in pool.item_counts(db).items())
+    others = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
     raise AnnotError(
         f"There are no {platform} comments yet. Add some with `annot import FILE --platform "
         f"{platform}`." + (f" The workspace holds: {others}." if others else "")

@@ -4,19 +4,21 @@ from dataclasses import dataclass
 
 from annot.aid.registry import Registry, Version
 from annot.files import read_text, version_of
+from annot.scheme.labels import Origin
 from annot.store import overview, people
 from annot.store.answers import disputed_items
 from annot.store.overview import OpenWork
 from annot.store.people import Person
-from annot.store.pool import item_counts
 from annot.store.rounds import latest_round
+from annot.store.tallies import item_counts, label_counts
 from annot.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
 class PlatformStatus:
     items: int
-    labels: dict[str, int]
+    labels: dict[Origin, int]
+    """Less the seed examples that nobody has labelled."""
     round: int
     state: str | None
     left: int
@@ -39,8 +41,10 @@ class Status:
 
 def status(ws: Workspace) -> Status:
     with ws.db.connect() as db:
-        items, labels, platforms = item_counts(db), overview.label_counts(db), {}
-        for name in sorted({*items, *labels}):
+        items, labels, platforms = item_counts(db), label_counts(db), {}
+        for its in labels.values():
+            its.pop("seed", None)
+        for name in sorted({*items, *filter(labels.get, labels)}):
             this = latest_round(db, name)
             left = sum(work.left for work in overview.open_work(db, name)) if this else 0
             number, state = (this.number, this.state) if this else (0, None)

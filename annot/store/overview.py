@@ -1,12 +1,10 @@
 """Counts that say where things stand."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection, case, exists, func, select
 
-from annot.store.labels import is_best
 from annot.store.tables.corpus import items
 from annot.store.tables.work import answers, assignments, labels
 
@@ -34,25 +32,16 @@ def open_work(db: Connection, platform: str | None = None) -> list[OpenWork]:
     return [OpenWork(*row) for row in db.execute(query)]
 
 
-def label_counts(db: Connection) -> dict[str, dict[str, int]]:
-    """Each platform's labels by origin, less the seed examples that nobody has labelled."""
-    query = (
-        select(items.c.platform, labels.c.origin, func.count())
-        .join_from(labels, items)
-        .where(is_best(("human", "imported", "machine", "synthetic")), items.c.text.is_not(None))
-        .group_by(items.c.platform, labels.c.origin)
-    )
-    counts: dict[str, dict[str, int]] = defaultdict(dict)
-    for platform, origin, count in db.execute(query):
-        counts[platform][origin] = count
-    return counts
-
-
 def labels_by_version(db: Connection, kind: str) -> dict[str, int]:
     """How many human labels were made under each version of the guide or the scheme."""
     version = assignments.c[f"{kind}_version"]
-    query = select(version, func.count()).join_from(labels, assignments).group_by(version)
-    return dict(db.execute(query.where(labels.c.origin == "human")).all())
+    # Asked from the assignments' side, since imported labels can run to millions.
+    decided = exists().where(
+        labels.c.item_id == assignments.c.item_id,
+        labels.c.origin == "human",
+        labels.c.assignment_id == assignments.c.id,
+    )
+    return dict(db.execute(select(version, func.count()).where(decided).group_by(version)).all())
 
 
 def work_done(db: Connection) -> list[tuple[str, str, datetime]]:
