@@ -77,8 +77,10 @@ class Groups:
     def _near_members(self, prints: NDArray[np.void]) -> tuple[Rows, NDArray[np.void]]:
         """Rows of `prints` that are near a member, and that member."""
         known = self._members["print"]
-        pairs = (_across(*_by_band(prints, n), known["bands"][:, n]) for n in range(BANDS))
-        rows, places = np.concatenate(list(pairs), axis=1)
+        if not len(known):
+            return np.zeros(0, np.intp), np.zeros(0, _MEMBER)
+        pairs = [_across(*_by_band(prints, n), known["bands"][:, n]) for n in range(BANDS)]
+        rows, places = np.concatenate(pairs, axis=1)
         near = are_near(prints, rows, known, places)
         return rows[near], self._members.take(places[near])
 

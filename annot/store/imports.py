@@ -21,6 +21,8 @@ from annot.values import now
 Ids = NDArray[np.int64]
 
 _VALUES_PER_STATEMENT = 900
+_STATEMENTS_AT_ONCE = 50
+"""Few enough that their values, as Python objects, stay in the processor's cache."""
 _DROPPED = "dropped indexes"
 
 
@@ -183,25 +185,27 @@ def _copy_to_postgres(cursor: Any, target: str, same: list[Any], arrays: list[pa
 
 
 def _copy_to_sqlite(cursor: Any, target: str, same: list[Any], arrays: list[pa.Array]) -> None:
-    """Many rows to a statement. The driver is slow to bind None and booleans, so it gets none."""
-    size = len(arrays[0])
-    cells = np.empty((size, len(arrays)), object)
-    for i, array in enumerate(arrays):
-        if pa.types.is_string(array.type):
-            cells[:, i] = array.fill_null("").to_numpy(zero_copy_only=False)
-        else:
-            cells[:, i] = array.cast(pa.int64()).fill_null(0).to_numpy()
-            cells[np.asarray(array.is_null()), i] = ""
+    """Many rows to a statement, which is far quicker than a statement for each."""
     # NULLIF, like any function, would make SQLite keep a journal for each statement.
     chosen = [f"?{i + 1}" for i in range(len(same))] + [
         f"CASE WHEN column{i} <> '' THEN column{i} END" if array.null_count else f"column{i}"
         for i, array in enumerate(arrays, 1)
     ]
-    insert = f"INSERT OR FAIL INTO {target} SELECT {', '.join(chosen)}"
-    row = f"({', '.join('?' * len(arrays))})"
-    step = min(size, _VALUES_PER_STATEMENT // len(arrays))
-    whole = size - size % step
-    for part, rows in ((cells[:whole], step), (cells[whole:], size - whole)):
-        if rows:
-            values = (same + some.tolist() for some in part.reshape(-1, rows * len(arrays)))
-            cursor.executemany(f"{insert} FROM (VALUES {', '.join([row] * rows)})", values)
+    insert = f"INSERT OR FAIL INTO {target} SELECT {', '.join(chosen)} FROM"
+    row, rows = f"({', '.join('?' * len(arrays))})", _VALUES_PER_STATEMENT // len(arrays)
+    step = rows * _STATEMENTS_AT_ONCE
+    for start in range(0, len(arrays[0]), step):
+        cells = np.column_stack([_bindable(array[start : start + step]) for array in arrays])
+        for at in range(0, len(cells), rows):
+            some = cells[at : at + rows]
+            values = ", ".join([row] * len(some))
+            cursor.execute(f"{insert} (VALUES {values})", same + some.ravel().tolist())
+
+
+def _bindable(array: pa.Array) -> NDArray[np.object_]:
+    """The driver is slow to bind None and booleans, so it gets empty text and integers."""
+    if pa.types.is_string(array.type):
+        return np.asarray(array.fill_null(""))
+    cells = np.asarray(array.cast(pa.int64()).fill_null(0)).astype(object)
+    cells[np.asarray(array.is_null())] = ""
+    return cells
