@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,8 +14,10 @@ import pyarrow.compute as pc
 
 from annot import progress
 from annot.errors import AnnotError
+from annot.intake.cleaning import clean_text
 from annot.intake.comments import CommentReader, counts
 from annot.intake.fields import Layout
+from annot.intake.masking import MAY_HIDE
 from annot.intake.recognising import recognised
 from annot.intake.tables import files_in
 from annot.intake.writing import check_output, write_table
@@ -85,7 +87,7 @@ def scan_files(
         cells: deque[pa.Table] = deque()
         parts = spool.parts(cells)
         if scheduler:
-            findings = on_cluster(scheduler, scanner, parts)
+            findings = _on_cluster_in_private(scheduler, scanner, parts)
         elif travels and spool.rows > ONE_PROCESS_UP_TO:
             findings = on_all_cores(scanner, parts)
         else:
@@ -122,7 +124,7 @@ class _Spool:
                 advance(len(chunk))
 
     def parts(self, cells: deque[pa.Table]) -> Iterator[pa.Table]:
-        """Each part's texts and platforms. Its other cells stay behind, in `cells`."""
+        """Each part's cleaned texts and platforms. Its other cells stay behind, in `cells`."""
         self.file.seek(0)
         for size, text in self._parts:
             table = pa.ipc.open_stream(self.file.read(size)).read_all()
@@ -131,8 +133,26 @@ class _Spool:
                 # A slice would be pickled with all the rows that it was cut from.
                 part = table.take(np.arange(start, min(start + PART_ROWS, len(table))))
                 cells.append(part.remove_column(last))
-                texts = pa.repeat("", len(part)) if text is None else part[text]
-                yield pa.table({"text": texts, "platform": part.column(last)})
+                texts = pa.repeat("", len(part)) if text is None else part[text].combine_chunks()
+                yield pa.table({"text": clean_text(texts), "platform": part.column(last)})
+
+
+def _on_cluster_in_private(
+    address: str, scanner: Scanner, parts: Iterable[pa.Table]
+) -> Generator[pa.Table, None, None]:
+    """Rows that may hold personal details are scanned here. Masked, they would score otherwise."""
+    stayed: deque[tuple[pa.Table, pa.ChunkedArray]] = deque()
+
+    def leaving(part: pa.Table) -> pa.Table:
+        personal = pc.match_substring_regex(part["text"], MAY_HIDE)
+        stayed.append((scanner(part.filter(personal)), personal))
+        return part.filter(pc.invert(personal))
+
+    with closing(on_cluster(address, scanner, map(leaving, parts))) as findings:
+        for theirs in findings:
+            ours, personal = stayed.popleft()
+            places = np.argsort(np.asarray(personal), kind="stable")
+            yield pa.concat_tables([theirs, ours]).take(np.argsort(places))
 
 
 def _judge(ws: Workspace, rows: int, best: bool | None) -> tuple[Judge, str, bool]:

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from annot.aid.protocol import Batch, Model, Values
-from annot.intake.cleaning import clean_text
 from annot.prefilter.matcher import Matcher
 from annot.scheme.labels import DIMENSIONS, Label
 from annot.values import Hit, Item
@@ -41,8 +40,8 @@ class Scanner:
     judge: Judge | None
 
     def __call__(self, rows: pa.Table) -> pa.Table:
-        """`FINDINGS` for a table of `text` and `platform`. An empty text gets no score."""
-        encoded = clean_text(rows["text"].combine_chunks()).dictionary_encode()
+        """`FINDINGS` for a table of clean `text` and `platform`. An empty text gets no score."""
+        encoded = rows["text"].combine_chunks().dictionary_encode()
         platforms = rows["platform"].combine_chunks().dictionary_encode()
         # Copies of a text on one platform are scored once.
         size = len(encoded.dictionary)

@@ -1,5 +1,6 @@
 import csv
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -138,6 +139,37 @@ def test_a_cluster_without_our_files_survives_a_killed_worker(
         scan_files(copy, [many[0]], tmp_path / "out.jsonl", scheduler=cluster.scheduler_address)
         assert workers[0].wait(5) != 0
     assert read(tmp_path / "out.jsonl") == many[1]
+
+
+def test_no_personal_detail_reaches_a_worker_and_no_finding_changes(
+    trained, cluster, tmp_path, monkeypatch
+):
+    details = ["小明", "13812345678", "a.b@qq.com", "11010119900307123X", "阿狸", "小红"]
+    texts = [
+        "@小明傻逼",
+        "煞笔东西",
+        "打13812345678骂他",
+        "发a.b@qq.com",
+        "曝光11010119900307123X",
+        "&#64;阿狸 滚",
+        '<a href="/n/小红">今天天气真好</a>',
+    ]
+    files, sent = [write(tmp_path / "a.csv", texts)], []
+
+    def overheard(address, work, parts):
+        parts = list(parts)
+        sent.append(pickle.dumps(parts))
+        return spreading.on_cluster(address, work, parts)
+
+    monkeypatch.setattr(scanning, "on_cluster", overheard)
+    monkeypatch.setattr(scanning, "PART_ROWS", 2)
+    cluster.scale(1)
+    scan_files(trained, files, tmp_path / "there.jsonl", scheduler=cluster.scheduler_address)
+    scan_files(trained, files, tmp_path / "here.jsonl")
+    assert "煞笔东西".encode() in sent[0]
+    assert [detail for detail in details if detail.encode() in sent[0]] == []
+    assert read(tmp_path / "there.jsonl") == read(tmp_path / "here.jsonl")
+    assert "傻逼" in read(tmp_path / "there.jsonl")[0]["terms"]
 
 
 def test_a_cluster_that_cannot_work_is_named(content, cluster, tmp_path, monkeypatch):
