@@ -99,6 +99,7 @@ def test_concepts_and_hits_are_checked_against_the_label(scheme):
         ("guides/scheme.toml", 'key = "2"', 'key = "1"', "the key '1' is used 2 times"),
         ("guides/scheme.toml", '"A1 B2 C2 D3"', '"A1 B2 C9 D3"', "unknown code: C9"),
         ("guides/scheme.toml", "A4 B2 C1 D1", "A4 B1 C1 D1", "non-toxic"),
+        ("guides/scheme.toml", 'hit = "slur"', 'hit = "slurs"', "unusual.1.hit"),
         ("guides/scheme.toml", "[grading]", "[grading", "not valid TOML"),
     ],
 )

@@ -10,6 +10,8 @@ from pydantic import Field, model_validator
 from annot.files import Document
 from annot.scheme.labels import CLEAN, DIMENSIONS, NO_CONTEXT, UNSURE, Dimension, Label
 
+HitKind = Literal["curse", "slur", "insult", "threat", "veiled", "jargon"]
+
 GROUPS = ("verdict", *DIMENSIONS, "mark", "concept", "group_kind")
 GROUP_NAMES = {
     "verdict": "是否有毒",
@@ -48,7 +50,7 @@ class GradeTable(Document):
 
 class Unusual(Document):
     labels: str
-    hit: str
+    hit: HitKind
     reason: str
 
 
