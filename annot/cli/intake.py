@@ -17,9 +17,7 @@ app = typer.Typer()
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
 Text = Annotated[str | None, typer.Option(help="The column of comment text.")]
 Column = Annotated[str | None, typer.Option(help="That column, or '' for none.")]
-Encoding = Annotated[
-    str | None, typer.Option(help="If it is not UTF-8, UTF-16 or GB18030: big5, for example.")
-]
+Encoding = Annotated[str | None, typer.Option(help="If it is not UTF-8, UTF-16, GB18030 or Big5.")]
 Sheet = Annotated[str | None, typer.Option(help="The only sheet of a workbook to read.")]
 
 

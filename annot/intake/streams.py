@@ -20,8 +20,15 @@ ALWAYS_UNPACKED = 64_000_000
 
 _SAMPLE = 1 << 20
 _GZIP = b"\x1f\x8b"
+# Big5 is also valid GB18030, but its commonest characters lie where strict GBK has none.
+_ENCODINGS = ("utf-8", "gbk", "cp950", "big5hkscs", "gb18030")
 # No encoding that is told apart here has these bytes inside a character.
 _UP_TO_A_CHARACTER = re.compile(rb"(?s)(?:..)*.[\x00-\x2f]")
+
+
+def suffix_of(path: Path) -> str:
+    """The ending that names the file's format: in lower case, and before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def check_unpacked(path: Path, packed: int, unpacked: int) -> None:
@@ -93,5 +100,7 @@ def _encoding_of(sample: bytes) -> str:
 
     if len(sample) >= _SAMPLE and (whole := _UP_TO_A_CHARACTER.match(sample)):
         sample = whole[0]
-    found = UnicodeDammit(sample, user_encodings=["utf-8", "gb18030"]).original_encoding or ""
-    return found if found.startswith(("utf-", "gb18030")) else "utf-8"
+    found = UnicodeDammit(sample, user_encodings=_ENCODINGS).original_encoding or ""
+    if found == "gbk":
+        return "gb18030"  # An emoji may come later in the file.
+    return found if found.startswith(("utf-", *_ENCODINGS)) else "utf-8"

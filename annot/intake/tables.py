@@ -17,13 +17,13 @@ from annot.errors import AnnotError
 from annot.intake.chunks import Chunk, cell_text, place
 from annot.intake.delimited import read_delimited
 from annot.intake.records import read_records
-from annot.intake.streams import check_unpacked, line_blocks, open_bytes, text_blocks
+from annot.intake.streams import check_unpacked, line_blocks, open_bytes, suffix_of, text_blocks
 
-__all__ = ["Chunk", "files_in", "read_table"]
+__all__ = ["BINARY", "DELIMITED", "JSON", "Chunk", "files_in", "read_table"]
 
-_JSON = (".json", ".jsonl", ".ndjson")
-_TEXT = (".csv", ".tsv", ".tab", ".txt", "")
-_BINARY = (".xlsx", ".xlsm", ".parquet")
+JSON = (".json", ".jsonl", ".ndjson")
+DELIMITED = (".csv", ".tsv", ".tab")
+BINARY = (".xlsx", ".xlsm", ".parquet")
 _FORMATS = "CSV, TSV, JSON, JSON Lines, xlsx, Parquet or plain text (.txt)"
 
 
@@ -57,25 +57,22 @@ def files_in(paths: Collection[Path]) -> list[Path]:
     for path in map(Path, paths):
         if not path.exists():
             raise AnnotError(f"{path} does not exist.")
-        inside = [
-            file
-            for file in sorted(path.rglob("[!.~]*"))
-            if file.is_file() and _suffix(file) and _suffix(file) in _JSON + _TEXT + _BINARY
-        ]
+        inside = [file for file in sorted(path.rglob("*")) if _is_table(file, path)]
         if path.is_dir() and not inside:
             raise AnnotError(f"The folder {path} holds no file in {_FORMATS}.")
         files += inside or [path]
     return files
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _is_table(file: Path, folder: Path) -> bool:
+    hidden = any(part.startswith((".", "~")) for part in file.relative_to(folder).parts)
+    return not hidden and suffix_of(file) in (*JSON, *DELIMITED, ".txt", *BINARY) and file.is_file()
 
 
 def _chunks(
     path: Path, expect: Collection[str], encoding: str | None, sheet: str | None
 ) -> Iterator[Chunk]:
-    suffix = _suffix(path)
+    suffix = suffix_of(path)
     with open_bytes(path) as stream:
         start = stream.peek()[:4]
         if not start:
@@ -92,12 +89,12 @@ def _chunks(
             raise AnnotError(
                 f"{path} is an old Excel file, or has a password. Save it as xlsx, without one."
             )
-        elif suffix in _JSON:
+        elif suffix in JSON:
             yield from read_records(path, text_blocks(path, stream, encoding))
-        elif suffix in _TEXT:
+        elif suffix in (*DELIMITED, ".txt", ""):
             lines = line_blocks(path, text_blocks(path, stream, encoding))
             yield from read_delimited(path, lines, expect, may_be_plain=suffix == ".txt")
-        elif suffix in _BINARY:
+        elif suffix in BINARY:
             raise AnnotError(f"{path} is damaged, or is not what its name says. Export it again.")
         else:
             raise AnnotError(f"{path} is of a kind that annot cannot read. Save it as {_FORMATS}.")

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from annot.errors import AnnotError
 from annot.files import replacing
 from annot.intake.delimited import FORMULA_START
+from annot.intake.streams import suffix_of
 
 EXCEL_ROWS = 1_048_575
 """Below the header."""
@@ -24,9 +25,8 @@ _EXACT_IN_EXCEL = 10**15
 
 def check_output(path: Path, rows: int = 0) -> str:
     """The format of a file that can be written with so many rows."""
-    name = path.name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix not in _TEXT and not name.endswith((".parquet", ".xlsx")):
+    suffix = suffix_of(path)
+    if suffix not in _TEXT and path.suffix.lower() not in (".parquet", ".xlsx"):
         raise AnnotError(
             f"{path} names no format. End it in .csv, .tsv, .jsonl or .json (with .gz or not), "
             ".parquet or .xlsx."

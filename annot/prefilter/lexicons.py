@@ -6,17 +6,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from annot.errors import AnnotError
 from annot.intake.chunks import cell_text, place, plain
-from annot.intake.streams import open_bytes, text_blocks
-from annot.intake.tables import files_in, read_table
+from annot.intake.streams import open_bytes, suffix_of, text_blocks
+from annot.intake.tables import BINARY, DELIMITED, JSON, files_in, read_table
 from annot.prefilter.patterns import compile_pattern
+from annot.scheme.model import HitKind
 
 HARMLESS = "harmless"
 """The kind of a phrase that cancels the hits inside it."""
-KINDS = ("curse", "slur", "insult", "threat", "veiled", "jargon", HARMLESS)
+KINDS = (*get_args(HitKind), HARMLESS)
 MATCHES = ("", "exact", "regex")
 LONGEST_TERM = 1000
 """Characters."""
@@ -31,10 +32,7 @@ _COLUMNS = {
     "note": ("note", "notes", "备注", "说明"),
 }
 _FIELDS = {name: field for field, names in _COLUMNS.items() for name in names}
-_TABLES = (".csv", ".tsv", ".tab")
-_BINARY_TABLES = (".xlsx", ".xlsm", ".parquet")
 _DELIMITERS = ",;\t|，"
-_JSON = (".json", ".jsonl", ".ndjson")
 _FIRST_CELL = re.compile(r'\s*(?:"((?:[^"]|"")*)"|([^,;\t]*))')
 _ABOUT = re.compile("readme|licen[cs]e", re.IGNORECASE)
 
@@ -95,21 +93,21 @@ def as_term(row: Row, lexicon: str) -> Term:
 
 def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
     """Each entry of a lexicon file, after where it is."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _BINARY_TABLES:
+    suffix = suffix_of(path)
+    if suffix in BINARY:
         yield from _table(path)
         return
     with open_bytes(path) as stream:
         text = "".join(text_blocks(path, stream, None))
     lines = text.split("\n")
-    if suffix in _JSON:
+    if suffix in JSON:
         yield from ((str(path), row) for row in _json(path, [text] if suffix == ".json" else lines))
-    elif header := _header(lines, suffix in _TABLES):
+    elif header := _header(lines, suffix in DELIMITED):
         yield from _delimited(path, lines, *header)
     else:
         for number, line in enumerate(lines, 1):
             if not line.lstrip().startswith("#"):
-                yield place(path, row=number), {"term": _first_cell(line, suffix in _TABLES)}
+                yield place(path, row=number), {"term": _first_cell(line, suffix in DELIMITED)}
 
 
 def _header(lines: list[str], tabular: bool) -> tuple[int, str] | None:

@@ -229,14 +229,36 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, name):
         read(tmp_path / name, make())
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("big5", "你這個白痴"),
+        ("cp950", "真是夠了，恒心"),
+        ("big5hkscs", "你哋講嘅嘢"),
+        ("gbk", "你這個白痴"),
+        ("gb18030", "你这个白痴😅"),
+        ("gb18030", "群里的人\ue412"),
+    ],
+)
+def test_big5_and_gb18030_are_told_apart(tmp_path, encoding, text):
+    assert read(tmp_path / "a.csv", f"text\n{text}\n".encode(encoding)) == [{"text": text}]
+
+
+def test_an_emoji_may_come_after_the_part_that_shows_the_encoding(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "_SAMPLE", 64)
+    rows = [{"id": "1", "text": "评论"}] * 20 + ROWS
+    assert read(tmp_path / "a.csv", as_csv(rows).encode("gb18030")) == rows
+
+
 def test_another_encoding_can_be_named(tmp_path):
-    data = "text\n這是評論\n".encode("big5")
-    assert read(tmp_path / "a.csv", data, encoding="big5") == [{"text": "這是評論"}]
+    data = "text\nコメント\n".encode("shift_jis")
+    assert read(tmp_path / "a.csv", data, encoding="shift_jis") == [{"text": "コメント"}]
     with pytest.raises(AnnotError, match="no encoding 'hex'"):
         read(tmp_path / "a.csv", encoding="hex")
 
 
 def test_a_folder_stands_for_the_tables_in_it(tmp_path):
-    for name in ("b.csv", "a.jsonl.gz", "~$b.xlsx", "LICENSE", "cover.png"):
+    (tmp_path / ".old").mkdir()
+    for name in ("b.csv", "a.jsonl.gz", "~$b.xlsx", ".old/b.csv", "LICENSE", "cover.png"):
         (tmp_path / name).touch()
     assert [file.name for file in files_in([tmp_path])] == ["a.jsonl.gz", "b.csv"]
