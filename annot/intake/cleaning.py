@@ -32,7 +32,7 @@ _ID_IN_LINK = r"^https?://.*?/(?:explore|item|video|note|short-video|p|answer)/(
 
 def clean_text(column: pa.Array) -> pa.Array:
     """Markup and control characters go. Stickers stay, and so does an image's `alt`."""
-    cleaned = patched(column, pc.match_substring_regex(column, _NEEDS_CARE), _clean)
+    cleaned = patched(column, pc.match_substring_regex(column, _NEEDS_CARE), without_markup)
     return pc.utf8_trim(cleaned, _INVISIBLE)
 
 
@@ -66,7 +66,8 @@ def patched(column: pa.Array, where: pa.Array, change: Callable[[str], str]) -> 
     return pc.replace_with_mask(column, where, changed)
 
 
-def _clean(text: str) -> str:
+def without_markup(text: str) -> str:
+    """One text, less the HTML and control characters that came with it."""
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(_shown, text))
     text = _CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     return unicodedata.normalize("NFC", text)

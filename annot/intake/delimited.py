@@ -19,10 +19,11 @@ MAX_CELL = 1_000_000
 """Characters."""
 FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
 """What a spreadsheet would run. The writer puts an apostrophe before it, which reading removes."""
+CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
+"""What stands around a table that was copied from a chat."""
 
 _DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\x1f"
-_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 
 
 def read_delimited(
@@ -31,8 +32,8 @@ def read_delimited(
     """A table, or, where it `may_be_plain` and has no known header, a comment per line."""
     csv.field_size_limit(MAX_CELL)
     first = next(blocks, "")
-    if _FENCE.match(first):
-        first = _FENCE.sub("", first)
+    if CODE_FENCE.match(first):
+        first = CODE_FENCE.sub("", first)
     top = [line[:20_000] for line in first.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]]
     scores = {d: find_header(list(csv.reader(top, delimiter=d)), expect) for d in _DELIMITERS}
     delimiter = max(scores, key=lambda d: scores[d][0])

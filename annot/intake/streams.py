@@ -98,6 +98,8 @@ def line_blocks(path: Path, blocks: Iterator[str]) -> Iterator[str]:
 def _encoding_of(sample: bytes) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not sample:
+        return "utf-8"
     if len(sample) >= _SAMPLE and (whole := _UP_TO_A_CHARACTER.match(sample)):
         sample = whole[0]
     found = UnicodeDammit(sample, user_encodings=_ENCODINGS).original_encoding or ""

@@ -19,8 +19,6 @@ from annot.intake.delimited import read_delimited
 from annot.intake.records import read_records
 from annot.intake.streams import check_unpacked, line_blocks, open_bytes, suffix_of, text_blocks
 
-__all__ = ["BINARY", "DELIMITED", "JSON", "Chunk", "files_in", "read_table"]
-
 JSON = (".json", ".jsonl", ".ndjson")
 DELIMITED = (".csv", ".tsv", ".tab")
 BINARY = (".xlsx", ".xlsm", ".parquet")

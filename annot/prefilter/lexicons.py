@@ -10,6 +10,8 @@ from typing import Any, get_args
 
 from annot.errors import AnnotError
 from annot.intake.chunks import cell_text, place, plain
+from annot.intake.cleaning import without_markup
+from annot.intake.delimited import CODE_FENCE
 from annot.intake.streams import open_bytes, suffix_of, text_blocks
 from annot.intake.tables import BINARY, DELIMITED, JSON, files_in, read_table
 from annot.prefilter.patterns import compile_pattern
@@ -73,13 +75,13 @@ def field_of(column: str) -> str | None:
 
 def as_term(row: Row, lexicon: str) -> Term:
     cells = {field_of(column): cell.strip() for column, cell in reversed(list(row.items()))}
-    text, note = cells.get("term", ""), cells.get("note", "")
-    kind, match = cells.get("kind", "").lower() or "insult", cells.get("match", "").lower()
+    text, note = cells.get("term", ""), without_markup(cells.get("note", "")).strip()
+    kind, match = plain(cells.get("kind", "")) or "insult", plain(cells.get("match", ""))
     if kind not in KINDS:
         # Other projects' lists have kinds of their own. Among our columns, it is a slip.
         if "match" in cells:
             raise AnnotError(f"There is no kind {kind!r}. Choose from {', '.join(KINDS)}.")
-        kind, note = "insult", note or kind
+        kind, note = "insult", note or cells["kind"]
     if match not in MATCHES:
         raise AnnotError(f"There is no match {match!r}. Leave it empty, or write exact or regex.")
     if len(text) > LONGEST_TERM:
@@ -99,7 +101,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
         return
     with open_bytes(path) as stream:
         text = "".join(text_blocks(path, stream, None))
-    lines = text.split("\n")
+    lines = CODE_FENCE.sub("", text).split("\n")
     if suffix in JSON:
         yield from ((str(path), row) for row in _json(path, [text] if suffix == ".json" else lines))
     elif header := _header(lines, suffix in DELIMITED):

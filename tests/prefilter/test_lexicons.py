@@ -109,3 +109,16 @@ def test_a_damaged_cache_of_tables_is_built_again(tmp_path, monkeypatch):
     assert (load().lookalikes == good.lookalikes).all()
     assert (folder / "fold.npy").stat().st_size > good.fold.nbytes
     assert (load().bonds == good.bonds).all()
+
+
+def test_a_lexicon_pasted_from_elsewhere_reads_like_a_clean_one(tmp_path):
+    path = tmp_path / "a.csv"
+    pasted = "```csv\nterm,kind,match,note\n怂货,ｃｕｒｓｅ,Exact.,<b>胆小</b>\0\n```\n"
+    path.write_text(pasted, "utf-8")
+    assert load_lexicons([path]) == [Term("怂货", "a", "curse", "exact", "胆小")]
+
+
+def test_an_empty_lexicon_has_no_terms_and_logs_nothing(tmp_path, caplog):
+    (tmp_path / "a.txt").touch()
+    assert load_lexicons([tmp_path / "a.txt"]) == []
+    assert not caplog.records
