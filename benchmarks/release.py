@@ -6,15 +6,14 @@ up to make enough. The dimensions and the answers are made up, as only their num
 
 import argparse
 import sqlite3
-import subprocess
 import sys
-import time
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from large_export import ANNOT, Cost, measure
 
 from annot.jobs.creating import create_workspace
 from annot.jobs.importing import import_files
@@ -78,25 +77,12 @@ def answer_all(ws: Workspace) -> None:
         db.executescript(script)
 
 
-def measure(folder: Path, *arguments: str) -> tuple[float, float, float]:
-    """CPU seconds, wall seconds and peak megabytes."""
-    # A child's peak starts at its parent's size, so a small process stands in between.
-    between = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3); "
-        "u = resource.getrusage(resource.RUSAGE_CHILDREN); "
-        "print(u.ru_utime + u.ru_stime, u.ru_maxrss)"
-    )
-    start = time.perf_counter()
-    command = [sys.executable, "-c", between, sys.executable, *arguments]
-    cpu, peak = map(float, subprocess.check_output(command, cwd=folder).split())
-    return cpu, time.perf_counter() - start, peak / 1024
-
-
 def compare(ws: Workspace, origin: str) -> None:
-    def annot(*arguments: str) -> tuple[float, float, float]:
-        return measure(ws.path, "-m", "annot", "gold", *arguments)
+    def annot(*arguments: str) -> Cost:
+        return measure(*ANNOT, "gold", *arguments)
 
     found = {"annot gold release": annot("release", origin, "--origin", origin)}
+    found["annot gold verify"] = annot("verify", origin)
     for name in ("rows.csv", "rows.parquet"):
         found[f"annot gold export -o {name}"] = annot("export", origin, "-o", name)
     flat, rows = ws.path / "flat.db", 0
@@ -105,13 +91,13 @@ def compare(ws: Workspace, origin: str) -> None:
         for part in pd.read_csv(ws.path / "rows.csv", chunksize=100_000, low_memory=False):
             rows += part.to_sql("flat", db, index=False, if_exists="append") or 0
     for name, code in PEERS.items():
-        found[name] = measure(
-            ws.path, "-W", "ignore", "-c", f"import sqlite3, pandas as pd; {code}"
-        )
-    print(f"\n{rows:,} {origin} rows{'':<14}  CPU s  wall s  peak MB  release / this, CPU")
-    for name, (cpu, wall, peak) in found.items():
-        ratio = f"{found['annot gold release'][0] / cpu:.2f}" if name in PEERS else ""
-        print(f"{name:<36}{cpu:>7.1f}{wall:>8.1f}{peak:>9.0f}  {ratio}", flush=True)
+        program = f"import sqlite3, pandas as pd; {code}"
+        found[name] = measure(sys.executable, "-W", "ignore", "-c", program)
+    print(f"\n{rows:,} {origin} rows")
+    print(*(line for line in found["annot gold release"].output.splitlines() if "aside" in line))
+    for name, cost in found.items():
+        ratio = f"; release / this: {found['annot gold release'].cpu / cost.cpu:.2f}"
+        print(f"{name:<36}{cost}{ratio * (name in PEERS)}", flush=True)
 
 
 def main() -> None:
@@ -119,9 +105,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     options = parser.parse_args()
+    data = options.data.resolve()
     for rows in options.rows:
-        with TemporaryDirectory() as folder:
-            ws = stock(options.data, Path(folder), rows)
+        with TemporaryDirectory() as folder, chdir(folder):
+            ws = stock(data, Path(folder), rows)
             compare(ws, "imported")
             answer_all(ws)
             compare(ws, "human")
