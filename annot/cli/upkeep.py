@@ -20,7 +20,7 @@ def backup(
     call: Call,
     file: Annotated[
         Path | None,
-        typer.Argument(help="A new file, or a folder for one. Default: the workspace's backups/."),
+        typer.Argument(help="A new .zip file, or a folder. Default: the workspace's backups/."),
     ] = None,
 ) -> Output:
     """Copy the workspace and its managed Doccano into one file, even while people work."""
@@ -141,7 +141,7 @@ def _told(done: "Withdrawal", dry_run: bool) -> list[str]:
     if done.tool_error:
         lines.append(
             f"The review tool may still show it. {done.tool_error} "
-            "Then run `annot withdraw --finish`."
+            "Then run `annot withdraw --finish`, or the next round."
         )
     if done.items and not dry_run:
         lines.append("The next round retrains without it. Earlier backups and exports keep it.")

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from annot.intake.groups import SPLITS
 from annot.intake.writing import check_output, write_table
 from annot.progress import bar
 from annot.scheme.model import Scheme
+from annot.values import Item
 
 _NESTED = ("soft", "answers")
 
@@ -32,6 +33,8 @@ class Export:
     filters: Mapping[str, Collection[str]]
     withdrawn: Collection[int]
     drop_withdrawn: bool
+    look_up: Callable[[list[int]], Mapping[int, Item]]
+    """Items as they are now, with no context where that was withdrawn."""
     rows: int = 0
     """How many were written."""
     withdrawn_rows: int = 0
@@ -78,7 +81,7 @@ class Export:
                 is_gone = pc.is_in(table["id"], gone)
                 self.withdrawn_rows += pc.sum(is_gone, min_count=0).as_py()
                 if self.drop_withdrawn:
-                    table = table.filter(pc.invert(is_gone))
+                    table = self._less_withdrawn_context(table.filter(pc.invert(is_gone)))
                 self.rows += len(table)
                 if len(table):
                     yield table
@@ -89,6 +92,15 @@ class Export:
                 f"No row of {self.release.name} is left, so nothing was written. "
                 + (f"It has {held}." if held else "All of them were withdrawn.")
             )
+
+    def _less_withdrawn_context(self, table: pa.Table) -> pa.Table:
+        placed = table.filter(pc.field("parent").is_valid() | pc.field("post").is_valid())
+        today = self.look_up(placed["id"].to_pylist())
+        for name in ("parent", "post"):
+            kept = pa.array([n for n, item in today.items() if getattr(item, name)], pa.int64())
+            column = pc.if_else(pc.is_in(table["id"], kept), table[name], None)
+            table = table.set_column(table.schema.get_field_index(name), name, column)
+        return table
 
 
 def _file(split: str) -> str:

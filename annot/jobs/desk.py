@@ -8,18 +8,16 @@ from annot.scheme.rules import codes_from_words, label_from_words
 from annot.steps.resolve import derive_labels
 from annot.store import assignments, desk, people, pool
 from annot.store.desk import Filter, Found
-from annot.store.items import get_items
+from annot.store.items import existing, get_items
 from annot.store.versions import keep_versions
 from annot.store.votes import votes_for
 from annot.values import LEAD, Item, Reply
 from annot.workspace import Workspace
 
-_LARGEST_ID = 2**31 - 1
-
 
 def item(ws: Workspace, item_id: int) -> Item:
     with ws.db.connect() as db:
-        found = get_items(db, [item_id] if 0 < item_id <= _LARGEST_ID else [])
+        found = get_items(db, existing(db, [item_id]))
     if not found:
         raise AnnotError(f"There is no item {item_id}. `annot search TEXT` finds an item's id.")
     return found[item_id]

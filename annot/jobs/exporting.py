@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from annot.gold.choices import chosen, words
@@ -9,6 +10,7 @@ from annot.gold.exporting import Export
 from annot.intake.groups import SPLITS
 from annot.jobs.releases import open_release, outside_releases
 from annot.scheme.labels import GRADES, ORIGINS
+from annot.store.items import get_items
 from annot.store.withdrawal import withdrawn
 from annot.workspace import Workspace
 
@@ -42,10 +44,10 @@ def export(
         held = release.manifest.counts["platform"]
         filters["platform"] = [p if p in held else ws.platform(p) for p in words(typed["platform"])]
     with ws.db.connect() as db:
-        job = Export(release, filters, withdrawn(db).keys(), drop_withdrawn)
-    # The last part of `v1.2` is no file type.
-    if path.is_dir() or not path.suffix[1:].isalpha():
-        job.to_folder(path)
-    else:
-        job.to_file(path)
+        job = Export(release, filters, withdrawn(db).keys(), drop_withdrawn, partial(get_items, db))
+        # The last part of `v1.2` is no file type.
+        if path.is_dir() or not path.suffix[1:].isalpha():
+            job.to_folder(path)
+        else:
+            job.to_file(path)
     return Exported(name, release.sha256, path, job.rows, job.withdrawn_rows)

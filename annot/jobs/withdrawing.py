@@ -22,17 +22,14 @@ from annot.intake.masking import mask
 from annot.jobs.releases import known_releases, locate_release
 from annot.progress import bar, note
 from annot.quality.boundaries import quoted
-from annot.review.protocol import Queue
 from annot.steps.exchange import Exchange
 from annot.steps.tool import review_tool
 from annot.store import withdrawal as store
 from annot.store.answers import current_answers
-from annot.store.assignments import live_assignments
 from annot.store.database import salt
-from annot.store.quotes import _erase_beside, erase_quotes, note_cleared, stale_tasks
+from annot.store.items import existing
+from annot.store.quotes import erase_quotes, stale_tasks
 from annot.workspace import Workspace
-
-_LARGEST_ID = 2**31 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +143,7 @@ def _find_import(db: Connection, name: str) -> int:
 
 
 def _find_items(db: Connection, request: Request) -> set[int]:
-    found = store.existing(db, (item for item in request.ids if 0 < item <= _LARGEST_ID))
+    found = existing(db, request.ids)
     if unknown := sorted(set(request.ids) - found):
         raise AnnotError(
             f"There is no item {unknown[0]}, so nothing was withdrawn. `annot search TEXT` finds "
@@ -242,18 +239,11 @@ def _drop_reports(ws: Workspace, texts: Mapping[int, str], every: bool) -> list[
 
 
 def _clear_tool(ws: Workspace) -> None:
+    """Collecting drops the stale tasks, and pushing brings open ones back without the text."""
     with ws.db.connect() as db:
-        keys = stale_tasks(db)
-        stale = [a for a in live_assignments(db) if a.key in keys]
-    if not stale:
-        return
+        if not stale_tasks(db):
+            return
     with review_tool(ws, start=False) as tool:
-        # Answers to the replies are saved first; their open tasks then return without the quote.
-        Exchange(ws, tool).collect()
-        with ws.db.begin() as db:
-            _erase_beside(db, (assignment.id for assignment in stale))
-        for queue in {Queue(a.person, a.job.purpose == "adjudication") for a in stale}:
-            tool.remove(queue, {held.tool_id for held in tool.pull(queue) if held.key in keys})
-        with ws.db.begin() as db:
-            note_cleared(db, keys)
-        Exchange(ws, tool).push()
+        exchange = Exchange(ws, tool)
+        exchange.collect()
+        exchange.push()

@@ -46,6 +46,12 @@ def as_item(row: Sequence[Any]) -> Item:
     return Item(*row[:7])
 
 
+def existing(db: Connection, typed: Iterable[int]) -> set[int]:
+    """Those of these numbers, however large, that are an item's id, withdrawn or not."""
+    parts = chunks(number for number in typed if 0 < number < 2**31)
+    return {n for part in parts for n in db.scalars(select(items.c.id).where(items.c.id.in_(part)))}
+
+
 def get_items(db: Connection, ids: Iterable[int]) -> dict[int, Item]:
     """The items with these ids, less any that were withdrawn."""
     query = select(*item_columns()).where(items.c.text.is_not(None))

@@ -1,15 +1,13 @@
 """Finding what is to be withdrawn, and erasing its text wherever the store holds it."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Engine,
-    Row,
     Select,
     and_,
     func,
@@ -21,6 +19,7 @@ from sqlalchemy import (
 from annot.errors import AnnotError
 from annot.store import tallies
 from annot.store.database import chunks
+from annot.store.pool import texts_of
 from annot.store.quotes import erasing_notes
 from annot.store.tables import metadata
 from annot.store.tables.corpus import comments, contexts, imports, items, repeats
@@ -44,10 +43,6 @@ class Import:
 def all_imports(db: Connection) -> list[Import]:
     query = select(*imports.c[tuple(Import.__dataclass_fields__)]).order_by(imports.c.id)
     return [Import(*row) for row in db.execute(query)]
-
-
-def existing(db: Connection, ids: Iterable[int]) -> set[int]:
-    return {row.id for row in _rows(db, [items.c.id], ids)}
 
 
 def with_text(db: Connection, texts: Collection[str]) -> set[int]:
@@ -95,7 +90,7 @@ def made_from(db: Connection, ids: Collection[int]) -> set[int]:
 
 def texts(db: Connection, ids: Iterable[int]) -> dict[int, str]:
     """The text of those that have not been withdrawn yet."""
-    return {row.id: row.text for row in _rows(db, [items.c.id, items.c.text], ids) if row.text}
+    return {item: text for item, text in texts_of(db, ids).items() if text}
 
 
 def answered(db: Connection) -> set[int]:
@@ -203,10 +198,3 @@ def _erase(db: Connection, ids: Collection[int]) -> None:
         db.execute(
             contexts.delete().where(ours, tuple_(*contexts.c["platform", "ref"]).in_(unused))
         )
-
-
-def _rows(
-    db: Connection, columns: Sequence[ColumnElement[Any]], ids: Iterable[int]
-) -> list[Row[Any]]:
-    parts = (select(*columns).where(items.c.id.in_(chunk)) for chunk in chunks(ids))
-    return [row for part in parts for row in db.execute(part)]

@@ -16,6 +16,7 @@ from annot.store.tables import metadata
 from annot.store.tables.work import assignments
 from annot.store.tallies import item_counts
 from annot.store.versions import keep_versions
+from annot.values import now
 from tests.people import CLEAN, INSULT, MemoryTool, comments, hire
 
 SECRET = "我家住在梧桐巷九号你真垃圾"
@@ -42,6 +43,10 @@ def tool(monkeypatch):
     tool = MemoryTool()
     monkeypatch.setattr(withdrawing, "review_tool", lambda ws, start: nullcontext(tool))
     return tool
+
+
+def down(queue):
+    raise AnnotError("The tool does not answer.")
 
 
 def everything_to_people(ws):
@@ -109,9 +114,6 @@ def test_a_withdrawn_comment_leaves_the_real_doccano(ws, managed_doccano, load, 
 
 
 def test_a_review_tool_that_was_down_is_cleared_later(ws, load, cli, tool, monkeypatch):
-    def down(queue):
-        raise AnnotError("The tool does not answer.")
-
     load(ws, THREAD)
     everything_to_people(ws)
     tool.round(ws, "weibo")
@@ -122,6 +124,73 @@ def test_a_review_tool_that_was_down_is_cleared_later(ws, load, cli, tool, monke
     assert traces(ws, "梧桐巷") == [] and SECRET in str(tool.queues)
     cli.json(ws, "withdraw", "--finish")
     assert SECRET not in str(tool.queues) and len(tool.tasks("zhang")) == len(THREAD) - 1
+
+
+def test_a_round_after_an_outage_collects_no_quote_and_clears_the_tool(
+    ws, load, cli, tool, monkeypatch
+):
+    load(ws, THREAD)
+    everything_to_people(ws)
+    tool.round(ws, "weibo")
+    [reply] = (task for task in tool.tasks("zhang") if task.item.text == THREAD[1]["text"])
+    tool.answer(reply, CLEAN, f"原话是{SECRET}")
+    with monkeypatch.context() as patch:
+        patch.setattr(tool, "pull", down)
+        assert cli.json(ws, "withdraw", 1)["tool_error"]
+    assert tool.round(ws, "weibo").collected == 1
+    assert traces(ws, "梧桐巷") == [] and "梧桐巷" not in str(tool.queues)
+
+    [again] = (task for task in tool.tasks("zhang") if task.item.text == THREAD[2]["text"])
+    tool.answer(again, CLEAN, "看不到上文")
+    cli.json(ws, "withdraw", "--finish")
+    tool.round(ws, "weibo")
+    assert "answers" in traces(ws, "看不到上文")
+
+
+def give_reasons(ws, reasons):
+    """Have an LLM say this of each item, in a vote, its cached reply and the task's notes."""
+    with ws.db.begin() as db:
+        for item, reason in reasons.items():
+            vote = {"item_id": item, "round_id": 1, "voter": "llm", "model": "m", "shares": {}}
+            reply = {"key": str(item), "item_id": item, "outcome": "answered", "text": reason}
+            votes.save(db, [{**vote, "reason": reason, "voted_at": now()}], [reply], [])
+            db.execute(assignments.update().filter_by(item_id=item).values(notes={"理由": reason}))
+
+
+def test_reasons_that_quote_it_are_erased_from_any_item(any_ws, load, cli, tool):
+    load(any_ws, THREAD)
+    everything_to_people(any_ws)
+    tool.round(any_ws, "weibo")
+    give_reasons(any_ws, {2: "回应梧桐巷那句", 4: f"与示例“{SECRET[1:]}”相似", 5: "只是在夸风景"})
+    cli.json(any_ws, "withdraw", 1)
+    assert traces(any_ws, "梧桐巷") == []
+    assert {"votes", "replies", "assignments"} <= set(traces(any_ws, "夸风景"))
+
+
+def test_reasons_about_a_reply_go_with_the_import_of_its_parent(ws, load, cli, tool):
+    load(ws, THREAD[:1], "parent.csv")
+    load(ws, THREAD[1:2], "reply.csv")
+    everything_to_people(ws)
+    tool.round(ws, "weibo")
+    give_reasons(ws, {2: "回应梧桐巷那句"})
+    cli.json(ws, "withdraw", "--import", "parent.csv")
+    assert traces(ws, "梧桐巷") == [] and "梧桐巷" not in str(tool.queues)
+
+
+def test_a_parent_that_a_file_gave_shortened_is_erased_too(ws, load, cli):
+    load(ws, [THREAD[0], {**THREAD[1], "parent_text": f"{SECRET[:8]}…"}])
+    cli.json(ws, "withdraw", 1)
+    assert traces(ws, "梧桐巷") == []
+
+
+def test_an_export_without_the_withdrawn_does_not_show_it_as_context(ws, load, cli, tmp_path):
+    other = {"text": "说得对", "thread": "u", "parent_id": "y", "parent_text": "天气不错"}
+    load(ws, [{**row, "toxic": 0} for row in (*THREAD[:3], other)])
+    release(ws, "v1", ["imported"])
+    cli.json(ws, "withdraw", 1)
+    cli.json(ws, "gold", "export", "v1", "-o", tmp_path / "out.jsonl", "--drop-withdrawn")
+    rows = map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines())
+    assert [row["parent"] for row in rows] == [None, None, "天气不错"]
 
 
 def test_an_old_release_exports_with_or_without_what_was_withdrawn(ws, load, cli, tmp_path):
