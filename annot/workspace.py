@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from annot.prefilter.matcher import Matcher
     from annot.values import Hit, Item
 
-SETTINGS = "annot.toml"
+SETTINGS, DATABASE = "annot.toml", "annot.db"
 _PACKAGE = Path(__file__).parent
 CONTENT = _PACKAGE / "content" if (_PACKAGE / "content").is_dir() else _PACKAGE.parent
 """Holds the shipped guides, pipelines and seed examples: in the wheel, or in a checkout."""
@@ -139,7 +139,13 @@ class Workspace(Content):
         """Read with `db.connect()`; write with `db.begin()`, which is one transaction."""
         from annot.store.database import connect
 
-        return connect(self.settings.database, self.path / "annot.db")
+        file = self.path / DATABASE
+        if not self.settings.database and not file.exists():
+            raise AnnotError(
+                f"{file} is missing, and it holds all comments and answers. Put it back, or use "
+                "`annot restore`."
+            )
+        return connect(self.settings.database, file)
 
     @property
     def private(self) -> Path:

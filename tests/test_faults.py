@@ -42,13 +42,13 @@ def test_a_full_disk_stops_each_writer_cleanly(ws, doccano, cli, tmp_path):
     commands = [
         ("round", "-p", "xhs", "--size", 6),
         ("import", more),
-        ("backup", tmp_path / "copy"),
+        ("backup", tmp_path / "copy.zip"),
     ]
     for command in commands:
         failed = with_little_room(ws, *command)
         assert failed.returncode == 1
         assert failed.stderr.splitlines()[-1].startswith("Error: "), failed.stderr
-    assert not (tmp_path / "copy").exists()
+    assert not (tmp_path / "copy.zip").exists()
 
     assert cli.json(ws, *commands[0])["round"] == 2
     assert answer_count(ws) == len(asked)

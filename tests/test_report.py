@@ -156,3 +156,8 @@ def test_the_quick_sections_count_what_the_rounds_did(any_ws, cli):
     assert platforms["xiaohongshu"]["prevalence"]["value"] == pytest.approx(1 / 3, abs=0.2)
     assert "A1 B2 C1 D2" not in report["coverage"]["thin"]
     assert "A3 B3 C3 D3" in report["coverage"]["thin"]
+
+
+def test_the_report_replaces_no_other_kind_of_file(ws, cli):
+    assert ".html" in cli.error(ws, "report", "-o", ws.path / "annot.db")
+    assert cli.json(ws, "status")["platforms"] == {}

@@ -37,6 +37,9 @@ def test_the_history_and_the_model_are_whole(old, cli):
         assert (len(current_answers(db)), len(votes_in(db))) == (60, 99)
     status = cli.json(old, "status")
     assert status["platforms"]["xiaohongshu"]["labels"] == {"human": 40}
+    assert status["platforms"]["xiaohongshu"]["items"] == len(
+        cli.json(old, "search", "-p", "xiaohongshu", "--limit", 1000)["items"]
+    )
     assert status["model"]["name"] == "v3"
     scored = old.predict(["你真垃圾", "拍得真好看"])
     assert scored.p_toxic.tolist() == pytest.approx([0.942, 0.095], abs=0.005)

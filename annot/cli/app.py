@@ -79,8 +79,9 @@ def _expected(error: Exception) -> str | None:
     if isinstance(error, OSError):
         place = f": {error.filename}" if error.filename else ""
         return f"{error.strerror or error}{place}. Put that right and run the command again."
-    from sqlalchemy.exc import DatabaseError, OperationalError
-
-    if isinstance(error, OperationalError) or type(error) is DatabaseError:
-        return f"The database failed: {error.orig}. Put that right and run the command again."
+    # SQLAlchemy and both drivers, whose own cursors do the bulk work, use PEP 249's names.
+    kinds = [kind.__name__ for kind in type(error).__mro__]
+    if "OperationalError" in kinds or kinds[0] == "DatabaseError":
+        cause = getattr(error, "orig", error)
+        return f"The database failed: {cause}. Put that right and run the command again."
     return None

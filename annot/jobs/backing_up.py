@@ -16,10 +16,10 @@ from annot.progress import bar
 from annot.steps.tool import back_up_tool
 from annot.store.copying import load, snapshot
 from annot.values import now
-from annot.workspace import SETTINGS, Workspace
+from annot.workspace import DATABASE, SETTINGS, Workspace
 
 BACKUPS = "backups"
-_DATABASE, _PRIVATE = "annot.db", ".private"
+_PRIVATE = ".private"
 _FOLDERS = ("guides", "pipelines", "models", "releases", "reports")
 _FORMAT = b"annot backup 1"
 
@@ -34,7 +34,7 @@ class Backup:
 def back_up(ws: Workspace, path: Path | None = None) -> Backup:
     """Takes no lock, so it can run beside a round. Only its owner can read the file."""
     path = (path or ws.path / BACKUPS).expanduser().resolve()
-    if path.is_dir() or path == ws.path / BACKUPS:
+    if path.is_dir() or not path.suffix:
         path /= f"{ws.path.name}-{now():%Y%m%d-%H%M%S}.zip"
     if path.exists():
         raise AnnotError(f"{path} exists, and a backup overwrites nothing. Choose another name.")
@@ -49,7 +49,7 @@ def back_up(ws: Workspace, path: Path | None = None) -> Backup:
         # the database's copy, and work that is pushed in the meantime is pushed again.
         copies = Path(folder)
         back_up_tool(ws, copies)
-        snapshot(ws.db, copies / _DATABASE)
+        snapshot(ws.db, copies / DATABASE)
         scratch.touch(0o600)
         with zipfile.ZipFile(
             scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -82,8 +82,8 @@ def restore(backup: Path, path: Path, database: str = "") -> Workspace:
             if database:
                 settings["database"] = database
         if database:
-            load(scratch / _DATABASE, database)
-            (scratch / _DATABASE).unlink()
+            load(scratch / DATABASE, database)
+            (scratch / DATABASE).unlink()
         path.mkdir(exist_ok=True)
         # The folder is no workspace until its settings are there.
         for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == SETTINGS):
@@ -120,13 +120,13 @@ def _unpack(backup: Path, folder: Path) -> None:
 
 
 def _vet(archive: zipfile.ZipFile, backup: Path, room: int) -> None:
-    if archive.comment != _FORMAT or not {SETTINGS, _DATABASE} <= set(archive.namelist()):
+    if archive.comment != _FORMAT or not {SETTINGS, DATABASE} <= set(archive.namelist()):
         raise AnnotError(f"{backup} was not made by `annot backup`, or by a newer annot.")
     for member in archive.infolist():
         name, parts = member.filename, PurePosixPath(member.filename).parts
         inside = len(parts) > 1 and parts[0] in (*_FOLDERS, _PRIVATE) and ".." not in parts
         plain = stat.S_ISREG(member.external_attr >> 16) and not member.is_dir()
-        if not plain or not (inside or name in (SETTINGS, _DATABASE)):
+        if not plain or not (inside or name in (SETTINGS, DATABASE)):
             raise AnnotError(
                 f"{backup} is unsafe: {name!r} is no file of a workspace. Nothing was restored."
             )

@@ -9,7 +9,7 @@ from annot.aid.kinds import check_kind
 from annot.errors import AnnotError
 from annot.files import write_text
 from annot.store.database import connect
-from annot.workspace import CONTENT, SETTINGS, Workspace
+from annot.workspace import CONTENT, DATABASE, SETTINGS, Workspace
 
 
 def create_workspace(path: Path, *, database: str = "", aid: str | None = None) -> Workspace:
@@ -19,7 +19,7 @@ def create_workspace(path: Path, *, database: str = "", aid: str | None = None) 
     if aid:
         check_kind(aid)
     path.mkdir(parents=True, exist_ok=True)
-    connect(database, path / "annot.db").dispose()
+    connect(database, path / DATABASE).dispose()
     for folder in ("guides", "pipelines"):
         for source in (CONTENT / folder).rglob("*.*"):
             copy = path / source.relative_to(CONTENT)

@@ -40,6 +40,9 @@ class Request:
 def report(ws: Workspace, request: Request) -> dict[str, Any]:
     """Write the page, and return its `path` with every section as JSON data."""
     folder, standing = ws.path / "reports", status(ws)
+    path = request.output or folder / "report.html"
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise AnnotError(f"The report is a web page. End {path} in .html.")
     if request.slow:
         _compute_slow(ws, request, folder, standing)
     consistency = sections.consistency(ws)
@@ -67,7 +70,6 @@ def report(ws: Workspace, request: Request) -> dict[str, Any]:
         }
     )
     language = request.language or ws.settings.report.language
-    path = request.output or folder / "report.html"
     write_text(path, render(data, language, ws.scheme, ws.pipelines))
     return {"path": path.resolve(), **data}
 

@@ -70,7 +70,7 @@ def status(ws: Workspace) -> Status:
         model=registry.current(),
         guide_version=version_of(ws.guide()),
         labels_by_guide=by_guide,
-        releases=sorted(path.name for path in (ws.path / "releases").glob("[!.]*")),
+        releases=sorted(path.name for path in (ws.path / "releases").glob("[!.]*/")),
         remarks=remarks,
         next=_next_step(platforms),
     )

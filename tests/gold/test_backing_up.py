@@ -85,6 +85,11 @@ def test_a_backup_shows_one_instant_of_a_database_that_is_being_written(any_ws, 
     assert written and len(copy["items"]) == len(copy["comments"]) in (5, 12)
 
 
+def test_a_folder_that_is_not_there_yet_is_made(ws, cli, tmp_path):
+    cli.json(ws, "backup", f"{tmp_path}/safe/")
+    assert [path.suffix for path in (tmp_path / "safe").iterdir()] == [".zip"]
+
+
 def test_nothing_is_overwritten(ws, cli):
     assert "overwrites nothing" in cli.error(ws, "backup", ws.path / "annot.db")
     assert "itself backed up" in cli.error(ws, "backup", ws.path / "releases")
