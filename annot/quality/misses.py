@@ -16,7 +16,8 @@ class Drawn(NamedTuple):
     round: int
     toxic: bool
     hit: bool
-    p_toxic: float | None
+    flagged: bool | None
+    """Whether the aid model called it toxic, at the threshold that it then had."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +36,10 @@ def selector_misses(drawn: Iterable[Drawn]) -> Misses:
         if sum(d.toxic for d in recent) >= ENOUGH_TOXIC:
             break
     toxic = [d for d in recent if d.toxic]
-    scored = [(d.hit, d.p_toxic) for d in toxic if d.p_toxic is not None]
+    scored = [d for d in toxic if d.flagged is not None]
     missed = {
         "lexicon": share(not d.hit for d in toxic),
-        "model": share(p < 0.5 for _, p in scored),
-        "both": share(p < 0.5 and not hit for hit, p in scored),
+        "model": share(not d.flagged for d in scored),
+        "both": share(not (d.flagged or d.hit) for d in scored),
     }
     return Misses(len({d.round for d in recent}), share(d.toxic for d in recent), missed)

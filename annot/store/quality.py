@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, and_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, exists, select
 
 from annot.scheme.labels import LABEL_FIELDS, Label
 from annot.store.tables.corpus import items
+from annot.store.tables.votes import votes
 from annot.store.tables.work import answers, assignments, candidates, labels
+from annot.values import AID
 
 
 def offered(db: Connection, platform: str | None) -> list[tuple[int, int, Label, float]]:
@@ -29,17 +31,23 @@ def malformed_answers(db: Connection, platform: str | None) -> list[tuple[str, l
     return [(person, codes) for person, codes in _rows(db, query, platform)]
 
 
-def random_slice(
-    db: Connection, platform: str | None
-) -> list[tuple[int, bool, bool, float | None]]:
-    """For each random item that people labelled: round, toxic, any lexicon hit, and `p_toxic`."""
-    answered = and_(labels.c.item_id == candidates.c.item_id, labels.c.decided.is_not(None))
+def random_slice(db: Connection, platform: str | None) -> list[tuple[int, bool, bool, bool | None]]:
+    """For each random draw that people answered: its round, whether they call the item toxic,
+    whether a lexicon hit it, and whether the aid model called it toxic."""
+    labelled = and_(labels.c.item_id == candidates.c.item_id, labels.c.decided.is_not(None))
+    # An item that went back to the pool, and that a selector then picked, is no fair draw.
+    answered = exists().where(_same_draw(assignments), assignments.c.state == "answered")
     query = (
-        select(candidates.c.round_id, labels.c.toxic, candidates.c.hits, candidates.c.p_toxic)
-        .select_from(candidates.join(items).join(labels, answered))
-        .where(candidates.c.selector == "random")
+        select(candidates.c.round_id, labels.c.toxic, candidates.c.hits, votes.c.toxic)
+        .select_from(candidates.join(items).join(labels, labelled))
+        .outerjoin(votes, and_(_same_draw(votes), votes.c.voter == AID))
+        .where(candidates.c.selector == "random", answered)
     )
-    return [(r, toxic, bool(hits), p) for r, toxic, hits, p in _rows(db, query, platform)]
+    return [(r, toxic, bool(hits), aid) for r, toxic, hits, aid in _rows(db, query, platform)]
+
+
+def _same_draw(table: Table) -> ColumnElement[bool]:
+    return and_(table.c.item_id == candidates.c.item_id, table.c.round_id == candidates.c.round_id)
 
 
 def _rows(

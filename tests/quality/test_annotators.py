@@ -139,9 +139,9 @@ def test_rulings_show_which_of_two_people_is_careless(scheme):
 
 
 def test_selector_misses_go_back_only_as_far_as_they_need():
-    old = [Drawn(1, True, False, 0.1)] * 50
-    new = [Drawn(2, True, True, 0.2)] * 10 + [Drawn(2, True, False, 0.9)] * 70
-    newest = [Drawn(3, True, False, 0.3)] * 20 + [Drawn(3, False, True, 0.9)] * 100
+    old = [Drawn(1, True, False, False)] * 50
+    new = [Drawn(2, True, True, False)] * 10 + [Drawn(2, True, False, True)] * 70
+    newest = [Drawn(3, True, False, False)] * 20 + [Drawn(3, False, True, True)] * 100
     found = selector_misses(old + new + newest)
     assert (found.rounds, found.prevalence.value) == (2, 0.5)
     missed = {name: share.value for name, share in found.missed.items()}

@@ -3,10 +3,14 @@
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from annot.aid.protocol import Prediction
 from annot.cli.agreement import brief
+from annot.jobs import desk
+from annot.scheme.labels import Label
 from annot.steps.check import check
 from annot.store.answers import current_answers
-from tests.people import CLEAN, PLATFORM, MemoryTool, hire, stock, truth
+from annot.store.assignments import live_assignments
+from tests.people import CLEAN, INSULT, PLATFORM, MemoryTool, hire, stock, truth
 
 
 def test_an_empty_workspace_says_why_it_has_no_figures(ws, cli):
@@ -43,3 +47,29 @@ def test_a_teams_rounds_are_measured(any_ws, cli):
     assert "an broke rules: no intensity" in cli.text(any_ws, "agreement")
     assert "the lexicons miss" in " ".join(brief(check(any_ws, PLATFORM)))
     assert cli.json(any_ws, "agreement", "--platform", "weibo")["annotators"] == {}
+
+
+def test_the_model_misses_only_what_it_puts_under_its_own_threshold(ws, monkeypatch):
+    def predict(_ws, items):
+        flagged, passed = Prediction(Label(True, *INSULT), 0.3, {}), Prediction(Label(False), 0, {})
+        return [passed if "山" in item.text else flagged for item in items]
+
+    monkeypatch.setattr("annot.steps.annotate.predict", predict)
+    stock(ws, 300)
+    MemoryTool().play(ws, size=200)
+    with ws.db.connect() as db:
+        jobs = [a.job for a in live_assignments(db) if a.job.purpose == "random"]
+    toxic = [job.item.text for job in jobs if truth(job.item.text) == INSULT]
+    missed = check(ws).misses.missed["model"]
+    assert 0 < missed.count == sum("山" in text for text in toxic) < missed.total == len(toxic)
+
+
+def test_a_draw_that_nobody_answered_stays_out_of_the_random_slice(ws):
+    stock(ws)
+    tool = MemoryTool()
+    tool.round(ws)
+    with ws.db.connect() as db:
+        drawn = next(a.job.item for a in live_assignments(db) if a.job.purpose == "random")
+    tool.round(ws, close=True, collect_only=True)
+    desk.decide(ws, drawn.id, list(INSULT))
+    assert check(ws).misses.prevalence.total == 0
