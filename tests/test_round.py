@@ -96,6 +96,17 @@ def test_a_conflict_is_adjudicated_with_only_the_dispute_left_open(any_ws, tool)
     assert label["soft"] == {"A1": 0.5, "A4": 0.5, "B2": 1, "C1": 1, "D2": 1}
 
 
+def test_the_machines_view_is_kept_from_a_ruling_that_it_is_measured_against(ws, tool):
+    stock(ws, 300)
+    hire(ws, "an", "bo", adjudicator="judge")
+    tool.round(ws, size=100)
+    tool.answer_all(lambda person, _: CLEAN if person == "an" else INSULT)
+    tool.round(ws)
+    cases = [a.job for a in assigned(ws) if a.job.purpose == "adjudication"]
+    told = {(job.selector == "random", "机器建议" in job.notes) for job in cases}
+    assert told == {(True, False), (False, True)}
+
+
 def test_nobody_adjudicates_their_own_conflict_where_someone_else_could(ws, tool):
     stock(ws, 200)
     hire(ws, "an", "bo", "cy", adjudicates=True)

@@ -9,12 +9,13 @@ from annot.routing.routes import choose_overlap, route
 from annot.routing.sharing import Sharer
 from annot.scheme.labels import Label
 from annot.settings.team import TeamSettings
+from annot.steps.revisit import second_looks
 from annot.store import people
 from annot.store.assignments import live_assignments
 from annot.store.desk import Filter
 from annot.store.people import Person
 from annot.values import Candidate, Hit, Item, Job, Suggestion
-from tests.people import CLEAN, INSULT, MemoryTool, hire, stock, truth
+from tests.people import CLEAN, INSULT, PLATFORM, MemoryTool, hire, stock, truth
 
 
 @pytest.fixture
@@ -145,6 +146,14 @@ def test_an_unsure_answer_gets_one_blind_second_opinion_from_a_colleague(ws, too
     tool.round(ws)
     assert desk.show(ws, unsure.item.id)["labels"][0]["decided"] == "agreed"
     assert unsure.item not in [task.item for task in tool.tasks("an") + tool.tasks("bo")]
+
+
+def test_the_machine_asks_for_no_second_look_at_a_dev_or_test_label(ws, tool):
+    stock(ws, 300)
+    set_team(ws, confident=0.5)
+    tool.play(ws, size=150, decide=lambda _, text: CLEAN if truth(text) == INSULT else INSULT)
+    again = second_looks(ws, PLATFORM, 1000)
+    assert {desk.item(ws, item).split for item in again} == {"train"}
 
 
 def test_checks_and_retests_measure_people_and_change_no_label(ws, tool):

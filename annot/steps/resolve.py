@@ -10,7 +10,6 @@ from annot.review.resolution import Conflict, Decision, resolve
 from annot.steps.giving import give
 from annot.store import answers, labels, synthetic
 from annot.store.assignments import assignments_on
-from annot.store.items import get_items
 from annot.store.people import active
 from annot.store.rounds import last_suggestions
 from annot.store.versions import schemes
@@ -45,7 +44,7 @@ def derive_labels(ws: Workspace, db: Connection, item_ids: Collection[int]) -> N
 def refer_conflicts(ws: Workspace, db: Connection) -> int:
     """Give each conflict to someone who can settle it, and return how many nobody can."""
     disputed = answers.disputed_items(db)
-    asked, items = assignments_on(db, disputed), get_items(db, disputed)
+    asked = assignments_on(db, disputed)
     suggestions, people = last_suggestions(db, disputed), active(db)
     work, loads, stuck = defaultdict(list), Counter[str](), 0
     for item_id, outcome in _outcomes(db, disputed).items():
@@ -60,7 +59,8 @@ def refer_conflicts(ws: Workspace, db: Connection) -> int:
         loads[judge.name] += 1
         first = next(a.job for a in asked[item_id] if a.id == outcome.opinions[0].assignment)
         # The machine's view would sway a label that the machine is then measured against.
-        measuring = items[item_id].split != "train" or first.purpose == "audit"
+        by_chance = any(answer.selector in ("random", "audit") for answer in outcome.opinions)
+        measuring = by_chance or first.item.split != "train"
         suggestion = None if measuring else suggestions.get(item_id)
         agreed, said = notes.for_adjudication(ws.scheme, outcome.opinions, suggestion)
         job = Job(first.item, "adjudication", first.selector, first.probability, agreed, said)

@@ -30,7 +30,9 @@ def second_looks(ws: Workspace, platform: str, wanted: int) -> list[int]:
     with ws.db.connect() as db:
         single = decided_as(db, "single", platform=platform)
         answers = current_answers(db, item_ids=single)
-        suggestions = last_suggestions(db, single)
+        # Looking again only where the machine objects would bend dev and test labels its way.
+        train = (item.id for item in get_items(db, single).values() if item.split == "train")
+        suggestions = last_suggestions(db, train)
     doubted = [a.item for a in answers if _is_shaky(ws, a)]
     odds = {i: abs(single[i].toxic - suggestion.p_toxic) for i, suggestion in suggestions.items()}
     against = sorted(odds, key=odds.__getitem__, reverse=True)

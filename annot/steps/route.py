@@ -7,13 +7,12 @@ from random import Random
 
 from annot.review.notes import for_review
 from annot.routing import routes as rules
-from annot.scheme.labels import Label
 from annot.steps.giving import give, sharer_for
 from annot.steps.revisit import revisit, second_looks
 from annot.steps.spans import top_spans
 from annot.store.people import active
 from annot.store.rounds import Round, open_round
-from annot.values import Candidate, Job, Suggestion
+from annot.values import Candidate, Job, Purpose, Suggestion
 from annot.workspace import Workspace
 
 
@@ -53,12 +52,14 @@ def route(
         settings.overlap if len(annotators) > 1 else 0,
         rng,
     )
-    spans = dict(zip(routes, top_spans(ws, [by_id[item].item for item in routes]), strict=True))
+    jobs = {item: _blind(by_id[item], why, item in overlap) for item, why in routes.items()}
+    helped = [job.item for item, job in jobs.items() if not _measures(job, routes[item])]
+    for one, spans in zip(helped, top_spans(ws, helped), strict=True):
+        notes = for_review(ws.scheme, suggestions[one.id], by_id[one.id].hits, spans)
+        jobs[one.id] = replace(jobs[one.id], shown=suggestions[one.id].label, notes=notes)
     with ws.db.begin() as db:
         sharer, deferred = sharer_for(ws, db, this.id), set()
-        for item, reason in routes.items():
-            notes = for_review(ws.scheme, suggestions[item], by_id[item].hits, spans[item])
-            job = _job(by_id[item], reason, item in overlap, suggestions[item].label, notes)
+        for item, job in jobs.items():
             grading = ws.grade(suggestions[item].label, this.platform)
             high = grading is not None and grading.grade == "high"
             if not sharer.give(job, high=high):
@@ -79,19 +80,12 @@ def route(
     )
 
 
-def _job(
-    candidate: Candidate, reason: str, overlap: bool, label: Label, notes: dict[str, str]
-) -> Job:
-    """Whatever is used to measure is blind; the rest comes pre-filled."""
-    job = Job(candidate.item, "review", candidate.selector, candidate.probability)
-    if reason == "random":
-        return replace(job, purpose="random")
-    if overlap:
-        return replace(job, purpose="overlap")
-    if (
-        reason == "spot_check"
-        or candidate.selector == "synthetic"
-        or candidate.item.split != "train"
-    ):
-        return job
-    return replace(job, shown=label, notes=notes)
+def _blind(candidate: Candidate, reason: str, overlap: bool) -> Job:
+    purpose: Purpose = "random" if reason == "random" else "overlap" if overlap else "review"
+    return Job(candidate.item, purpose, candidate.selector, candidate.probability)
+
+
+def _measures(job: Job, reason: str) -> bool:
+    """Whatever is used to measure stays blind; the rest comes pre-filled."""
+    checks_machine = reason == "spot_check" or job.selector == "synthetic"
+    return job.purpose != "review" or checks_machine or job.item.split != "train"
