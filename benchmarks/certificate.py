@@ -5,6 +5,7 @@ Usage: python benchmarks/certificate.py --data DIR [--runs 1000] [--draws 150] [
 
 import argparse
 import time
+from collections import defaultdict
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +13,6 @@ from pathlib import Path
 import corpora
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import expit, logit
 from scipy.stats import beta, norm
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -21,6 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from annot.routing import certificate
 from annot.routing.certificate import DEFAULT, STRICT, Tally, bounds
 from annot.routing.forecast import Scored, Terms, forecast
+from annot.routing.risk import ErrorModel
 
 ALPHA = 0.05
 ERROR = 0.05
@@ -51,13 +52,20 @@ def as_a_round(p_toxic, truth, claim, rng, earlier=500):
     order = rng.permutation(len(truth))
     p_toxic, truth = p_toxic[order], truth[order]
     says = p_toxic >= 0.5
-    wrong = says != truth
-    known, cohort = (Scored(p_toxic[s], says[s]) for s in (slice(earlier), slice(earlier, None)))
-    terms = Terms(claim, claim.alpha(1), int(truth[:earlier].sum()), 500)
-    plan = forecast(cohort, known, wrong[:earlier], terms)
-    if plan is None or not plan.pays:
+    known, cohort = np.split(np.arange(len(truth)), [earlier])
+    return planned([Scored.by_confidence(p_toxic, says)], truth, known, cohort, claim, rng)
+
+
+def planned(rankings, truth, known, cohort, claim, rng):
+    """Audit the set that is forecast to gain most under any of the rankings, if one pays."""
+    says = rankings[0].says_toxic
+    wrong, terms = says != truth, Terms(claim, claim.alpha(1), int(truth[known].sum()), 500)
+    plans = [(forecast(r.take(cohort), r.take(known), wrong[known], terms), r) for r in rankings]
+    paying = [(plan, ranking) for plan, ranking in plans if plan and plan.pays]
+    if not paying:
         return [(False, False, False, 0)] * AUDITS_PER_COHORT
-    taken = earlier + np.flatnonzero(plan.takes(cohort))
+    plan, ranking = max(paying, key=lambda pair: pair[0].gain)
+    taken = cohort[plan.takes(ranking.take(cohort))]
     held = says[taken], truth[taken], wrong[taken], plan.audit, terms.confirmed_toxic
     return [(True, *audit(*held, claim, terms.alpha, rng)) for _ in range(AUDITS_PER_COHORT)]
 
@@ -130,9 +138,39 @@ def validity(data, runs):
     print("| --- | --- | --- | --- | --- |")
     for name, run in cases.items():
         batches = (run(np.random.default_rng(seed)) for seed in range(runs))
-        outcomes = list(islice(chain.from_iterable(batches), runs))
-        audited, passed, falsely, accepted = np.mean(outcomes, axis=0)
-        print(f"| {name} | {audited:.1%} | {passed:.1%} | {falsely:.1%} | {accepted:,.0f} |")
+        report(name, list(islice(chain.from_iterable(batches), runs)))
+
+
+def rankings(data, runs, earlier=500):
+    """What a round's own forecast and audit accept of an LLM's recorded labels."""
+    misinfo = pd.read_csv(data / "votes" / "pac_misinfo.csv")
+    toxicn = pd.read_csv(data / "votes" / "toxicn_gpt4.csv").dropna(subset="vote:gpt-4")
+    said = misinfo["vote:gpt-4o"] == "misinfo"
+    sets = {
+        "misinfo": (misinfo.text, misinfo.label == "misinfo", said, misinfo["confidence:gpt-4o"]),
+        # GPT-4 stated no confidence here.
+        "ToxiCN": (toxicn.text, toxicn.toxic == 1, toxicn["vote:gpt-4"] == 1, toxicn.toxic * 0 + 1),
+    }
+    print(f"| Set, {runs:,} runs | Ranking | Audited | Passed | Passed falsely | Accepted, mean |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for name, (texts, *columns) in sets.items():
+        truth, says, confidence = map(np.asarray, columns)
+        model, plain = ErrorModel(says, confidence, texts), Scored(1.0 - confidence, says)
+        outcomes = defaultdict(list)
+        for rng in map(np.random.default_rng, range(runs // AUDITS_PER_COHORT)):
+            known, rest = np.split(rng.permutation(len(truth)), [earlier])
+            learnt = Scored(model.held_out_risks(known, (says != truth)[known]), says)
+            for cohort in (rest, np.resize(rest, 10_000)):
+                for way, tried in {"Confidence": [plain], "Either": [plain, learnt]}.items():
+                    case = f"{name}, {len(cohort):,} labels | {way}"
+                    outcomes[case] += planned(tried, truth, known, cohort, DEFAULT, rng)
+        for case, seen in outcomes.items():
+            report(case, seen)
+
+
+def report(case, outcomes):
+    audited, passed, falsely, accepted = np.mean(outcomes, axis=0)
+    print(f"| {case} | {audited:.1%} | {passed:.1%} | {falsely:.1%} | {accepted:,.0f} |")
 
 
 def pac(risk, wrong, size, rng):
@@ -158,7 +196,7 @@ def longest_safe_run(order, wrong, size, budget, rng):
     return order[((drawn & wrong[order]).cumsum() <= allowed) & ~drawn]
 
 
-def learned_order(features, wrong, rng):
+def learnt_order(model, wrong, rng):
     """The safer half of the items, safest first. People label the other half, and all of it counts.
 
     As in the rounds, they get a random tenth and then, in four batches, whatever a model of the
@@ -168,8 +206,7 @@ def learned_order(features, wrong, rng):
     order = rng.permutation(len(wrong))
     for labelled in range(tenth, 6 * tenth, tenth):
         rest, known = order[:-labelled], order[-labelled:]
-        model = LogisticRegression(solver="liblinear").fit(features[known], wrong[known])
-        order = np.append(rest[model.decision_function(features[rest]).argsort()], known)
+        order = np.append(rest[model.risks(known, wrong[known])[rest].argsort()], known)
     return order[:-labelled]
 
 
@@ -180,11 +217,7 @@ def machine_share(data, draws):
         rows = pd.read_csv(data / "votes" / f"pac_{name}.csv")
         wrong = (rows.label != rows["vote:gpt-4o"]).to_numpy()
         confidence, budget = rows["confidence:gpt-4o"].to_numpy(), int(ERROR * len(rows))
-        said = pd.get_dummies(rows["vote:gpt-4o"]).to_numpy(float)
-        sure = (confidence - confidence.mean()) / confidence.std()
-        words = TfidfVectorizer(min_df=2, sublinear_tf=True).fit_transform(rows.text)
-        by_class = (sparse.diags(column) @ words for column in said.T)
-        features = sparse.hstack([said, said * sure[:, None], *by_class]).tocsr()
+        model = ErrorModel(rows["vote:gpt-4o"].to_numpy(str), confidence, rows.text)
         left = {}
         for seed in range(draws):
             rng = np.random.default_rng(seed)
@@ -192,7 +225,7 @@ def machine_share(data, draws):
             plain = np.lexsort((rng.random(len(rows)), -confidence))
             for method, order in {
                 "Ours, by confidence": plain,
-                "Ours, by learned risk": learned_order(features, wrong, rng),
+                "Ours, by learnt risk": learnt_order(model, wrong, rng),
             }.items():
                 size = round(0.15 * len(order))
                 found[method] = longest_safe_run(order, wrong, size, budget, rng)
@@ -207,17 +240,18 @@ def machine_share(data, draws):
                 print(f"| {name} | {method} | {share:.3f} | {broken:.1%} |")
 
 
+PARTS = {"validity": validity, "rankings": rankings, "share": machine_share}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--draws", type=int, default=150)
-    parser.add_argument("--only", choices=("validity", "share"))
+    parser.add_argument("--only", choices=PARTS)
     options = parser.parse_args()
-    if options.only != "share":
-        validity(options.data, options.runs)
-    if options.only != "validity":
-        machine_share(options.data, options.draws)
+    for part in [options.only] if options.only else PARTS:
+        PARTS[part](options.data, options.draws if part == "share" else options.runs)
     print(f"{time.process_time():.0f} CPU-seconds")
 
 

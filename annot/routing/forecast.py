@@ -27,12 +27,16 @@ _DRAWS = 128
 class Scored(NamedTuple):
     """Machine labels."""
 
-    p_toxic: Floats
+    risk: Floats
+    """From 0 to 1. It need not be calibrated."""
     says_toxic: Mask
 
-    @property
-    def risk(self) -> Floats:
-        return np.where(self.says_toxic, 1 - self.p_toxic, self.p_toxic)
+    @classmethod
+    def by_confidence(cls, p_toxic: Floats, says_toxic: Mask) -> "Scored":
+        return cls(np.where(says_toxic, 1 - p_toxic, p_toxic), says_toxic)
+
+    def take(self, rows: slice | NDArray[np.intp]) -> "Scored":
+        return Scored(self.risk[rows], self.says_toxic[rows])
 
 
 @dataclass(frozen=True, slots=True)

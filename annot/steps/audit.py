@@ -13,16 +13,16 @@ from annot.routing import sentences
 from annot.routing.certificate import DEFAULT, STRICT, Claim, Tally, bounds
 from annot.routing.forecast import MIN_AUDIT, Terms
 from annot.scheme.labels import DIMENSIONS
-from annot.steps.cohorts import cohorts, differs
+from annot.steps.cohorts import cohorts, differs, graded
 from annot.store import certificates as store
 from annot.store.answers import current_answers
-from annot.store.assignments import assignments_on
 from annot.store.certificates import Certificate, Design, Judged, Result
 from annot.store.cohorts import answered_labels, confirmed_toxic, still_free
 from annot.store.database import salt
 from annot.store.items import get_items
 from annot.store.labels import label_row, save_labels
 from annot.store.people import active
+from annot.values import Job
 from annot.workspace import Workspace
 
 
@@ -30,9 +30,6 @@ from annot.workspace import Workspace
 class AuditPlan:
     sentence: str
     """What the audit covers, or how far off one is."""
-    items: Sequence[int] = ()
-    probability: float = 0.0
-    """Each frozen label's chance of being drawn."""
 
 
 def plan_audit(
@@ -52,7 +49,7 @@ def plan_audit(
     with ws.db.connect() as db:
         history = store.list_certificates(db, platform=platform)
         if drawn := store.list_certificates(db, round_id=round_id) or _open(db, platform):
-            return _plan_of(db, drawn[0])
+            return AuditPlan(drawn[0].sentence)
         audited = [one for past in history for one in store.frozen(db, past.id, audited=True)]
         attempt = 1 + next(
             (at for at, past in enumerate(reversed(history)) if past.state == "passed"),
@@ -77,21 +74,21 @@ def plan_audit(
         confirmed_toxic=terms.confirmed_toxic,
     )
     sample = {one.item for one in rng.sample(cohort.labels, hope.audit)}
+    labels, sentence = graded(ws, platform, cohort.labels), sentences.planned(hope)
     with ws.db.begin() as db:
-        store.freeze(db, round_id, design, sentences.planned(hope), cohort.labels, sample)
-        return _plan_of(db, *store.list_certificates(db, round_id=round_id))
+        store.freeze(db, round_id, design, sentence, labels, sample)
+    return AuditPlan(sentence)
 
 
-def audit_needs(ws: Workspace, platform: str) -> list[int]:
+def audit_needs(db: Connection, platform: str) -> list[Job]:
     """Audit items with no answer, or with one that disputes the machine and wants a second."""
-    with ws.db.connect() as db:
-        return [item for audit in _open(db, platform) for item in _needs(db, audit)]
+    return [job for audit in _open(db, platform) for job in _needs(db, audit)]
 
 
-def conclude_audit(ws: Workspace, platform: str, *, closing: bool) -> Certificate | None:
+def conclude_audit(ws: Workspace, platform: str, *, closing: bool = True) -> Certificate | None:
     """Judge the open audit, once, and accept the rest of its set if it passes.
 
-    Unless `closing`, it waits until every audited item has its final label.
+    Call it when its round has closed: an audited item that still has no label counts as wrong.
     """
     with ws.db.begin() as db:
         audit = next(iter(_open(db, platform)), None)
@@ -99,8 +96,6 @@ def conclude_audit(ws: Workspace, platform: str, *, closing: bool) -> Certificat
             return None
         drawn, claim = store.frozen(db, audit.id, audited=True), _claim(audit.design)
         human = answered_labels(db, (one.item for one in drawn))
-        if not closing and (len(human) < len(drawn) or _is_out(db, audit, human)):
-            return None
         free = still_free(db, audit.id, platform)
         rest = [one for one in store.frozen(db, audit.id, audited=False) if one.item in free]
         tally = _tally(audit.design, drawn, human, rest)
@@ -137,11 +132,6 @@ def _claim(design: Design) -> Claim:
     return Claim(design.measure, design.error, design.missed, design.confidence)
 
 
-def _plan_of(db: Connection, audit: Certificate) -> AuditPlan:
-    items = [one.item for one in store.frozen(db, audit.id, audited=True)]
-    return AuditPlan(audit.sentence, items, audit.design.audited / audit.design.size)
-
-
 def _terms(
     ws: Workspace,
     db: Connection,
@@ -163,7 +153,7 @@ def _terms(
     return Terms(claim, claim.alpha(attempt), confirmed, min([settings.max_audit, *room]), price)
 
 
-def _needs(db: Connection, audit: Certificate) -> list[int]:
+def _needs(db: Connection, audit: Certificate) -> list[Job]:
     drawn = {one.item: one for one in store.frozen(db, audit.id, audited=True)}
     human, people = answered_labels(db, drawn), defaultdict(set)
     for answer in current_answers(db, item_ids=drawn):
@@ -173,18 +163,10 @@ def _needs(db: Connection, audit: Certificate) -> list[int]:
         return item in human and differs(drawn[item], human[item], _claim(audit.design))
 
     return [
-        item
-        for item in get_items(db, drawn)
-        if not people[item] or (len(people[item]) == 1 and is_disputed(item))
+        Job(item, "audit", "audit", audit.design.audited / audit.design.size)
+        for item in get_items(db, drawn).values()
+        if not people[item.id] or (len(people[item.id]) == 1 and is_disputed(item.id))
     ]
-
-
-def _is_out(db: Connection, audit: Certificate, human: Mapping[int, Judged]) -> bool:
-    """Whether an answer is still awaited, or a second opinion could still be asked for."""
-    asked = assignments_on(db, human)
-    team = {person.name for person in active(db) if person.annotates}
-    waiting = any(a.state == "open" for on_item in asked.values() for a in on_item)
-    return waiting or any(team - {a.person for a in asked[item]} for item in _needs(db, audit))
 
 
 def _tally(

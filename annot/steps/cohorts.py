@@ -9,6 +9,7 @@ import numpy as np
 from annot.aid.registry import Registry
 from annot.routing.certificate import Claim
 from annot.routing.forecast import MIN_EVIDENCE, Forecast, Mask, Scored, Terms, forecast
+from annot.routing.risk import ErrorModel
 from annot.scheme.labels import Label
 from annot.scheme.rules import error_in
 from annot.steps.scoring import predict
@@ -20,6 +21,7 @@ from annot.store.pool import texts_of
 from annot.workspace import Workspace
 
 _SAMPLE = 500
+_MOST_JUDGED = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,17 +50,58 @@ def cohorts(
     with ws.db.connect() as db:
         blind = store.blind_suggestions(db, platform)
         human = store.answered_labels(db, {one.item for one in [*audited, *(s for s, _ in blind)]})
-        waiting = store.free_suggestions(db, platform)
-    earlier = _graded(ws, platform, [one for one, _ in blind if one.item in human])
-    suggested = Cohort("suggestions", len(earlier))
-    if len(earlier) >= MIN_EVIDENCE:
-        usable = [one for one in waiting if error_in(ws.scheme, one.label, partial=True) is None]
-        wrong = _wrong(earlier, human, terms.claim)
-        suggested = _planned(suggested, usable, _scored(earlier), wrong, terms)
+    earlier = graded(ws, platform, [one for one, _ in blind if one.item in human])
     guesses = {one.item: one for one in [*earlier, *audited] if one.item in human}
     random = {one.item for one, is_random in blind if is_random}
-    found = [suggested, _pool(ws, platform, terms, guesses, human, random, rng)]
-    return [replace(cohort, labels=_graded(ws, platform, cohort.labels)) for cohort in found]
+    return [
+        *_suggestions(ws, platform, terms, earlier, _wrong(earlier, human, terms.claim)),
+        _pool(ws, platform, terms, guesses, human, random, rng),
+    ]
+
+
+def graded(ws: Workspace, platform: str, labels: Sequence[Judged]) -> list[Judged]:
+    """The labels, each with its grade if the scheme gives it one."""
+    with ws.db.connect() as db:
+        texts = texts_of(db, (one.item for one in labels if one.label.toxic))
+    valid = {label: error_in(ws.scheme, label) is None for label in {one.label for one in labels}}
+    return [
+        replace(one, grading=ws.grade(one.label, platform, texts.get(one.item, "")))
+        if valid[one.label]
+        else one
+        for one in labels
+    ]
+
+
+def _suggestions(
+    ws: Workspace, platform: str, terms: Terms, earlier: Sequence[Judged], wrong: Mask
+) -> list[Cohort]:
+    """The suggestions as their confidence ranks them, and as their learnt risk does."""
+    cohort = Cohort("suggestions", len(earlier))
+    if len(earlier) < MIN_EVIDENCE:
+        return [cohort]
+    with ws.db.connect() as db:
+        waiting = store.free_suggestions(db, platform)
+    usable = [one for one in waiting if error_in(ws.scheme, one.label, partial=True) is None]
+    plain = _planned(cohort, usable, _scored(usable), _scored(earlier), wrong, terms)
+    if plain.forecast is None:  # Too few for an audit, in any order.
+        return [plain]
+    learnt = _by_learnt_risk(ws, platform, terms.claim, [*earlier, *usable])
+    known, scored = learnt.take(slice(len(earlier))), learnt.take(slice(len(earlier), None))
+    return [plain, _planned(cohort, usable, scored, known, wrong, terms)]
+
+
+def _by_learnt_risk(ws: Workspace, platform: str, claim: Claim, labels: Sequence[Judged]) -> Scored:
+    """Learnt from the latest suggestions that people judged, pre-filled ones included."""
+    with ws.db.connect() as db:
+        judged = store.judged_suggestions(db, platform, _MOST_JUDGED)
+        human = store.answered_labels(db, (one.item for one in judged))
+        every = {one.item: one for one in [*judged, *labels]}
+        texts = texts_of(db, every)
+    plain, row_of = _scored(list(every.values())), {item: row for row, item in enumerate(every)}
+    model = ErrorModel(plain.says_toxic, 1 - plain.risk, [texts[item] for item in every])
+    wrong = _wrong(graded(ws, platform, judged), human, claim)
+    risks = model.held_out_risks(np.arange(len(judged)), wrong)
+    return Scored(risks, plain.says_toxic).take(np.array([row_of[one.item] for one in labels]))
 
 
 def _pool(
@@ -70,7 +113,10 @@ def _pool(
     random: set[int],
     rng: Random,
 ) -> Cohort:
-    """Scoring is costly, so it goes from none to a sample to all while the forecast still pays."""
+    """Scoring is costly, so it goes from none to a sample to all while the forecast still pays.
+
+    The aid model has learnt from the same words and labels as a model of its errors would.
+    """
     registry, most = Registry(ws.path), ws.settings.certificate.max_cohort
     version = registry.current()
     if version is None:
@@ -95,13 +141,18 @@ def _pool(
     hope = forecast(_scored(labels), known, wrong, terms, size / len(labels))
     if hope is None or not hope.pays:
         return replace(cohort, forecast=hope)
-    return _planned(cohort, labels + _predicted(ws, chosen[_SAMPLE:]), known, wrong, terms)
+    labels += _predicted(ws, chosen[_SAMPLE:])
+    return _planned(cohort, labels, _scored(labels), known, wrong, terms)
 
 
 def _planned(
-    cohort: Cohort, labels: Sequence[Judged], earlier: Scored, wrong: Mask, terms: Terms
+    cohort: Cohort,
+    labels: Sequence[Judged],
+    scored: Scored,
+    earlier: Scored,
+    wrong: Mask,
+    terms: Terms,
 ) -> Cohort:
-    scored = _scored(labels)
     found = forecast(scored, earlier, wrong, terms)
     taken = np.flatnonzero(found.takes(scored)).tolist() if found and found.pays else []
     return replace(cohort, forecast=found, labels=[labels[at] for at in taken])
@@ -116,20 +167,8 @@ def _predicted(ws: Workspace, ids: Sequence[int]) -> list[Judged]:
     ]
 
 
-def _graded(ws: Workspace, platform: str, labels: Sequence[Judged]) -> list[Judged]:
-    with ws.db.connect() as db:
-        texts = texts_of(db, (one.item for one in labels if one.label.toxic))
-    valid = {label: error_in(ws.scheme, label) is None for label in {one.label for one in labels}}
-    return [
-        replace(one, grading=ws.grade(one.label, platform, texts.get(one.item, "")))
-        if valid[one.label]
-        else one
-        for one in labels
-    ]
-
-
 def _scored(labels: Sequence[Judged]) -> Scored:
-    return Scored(
+    return Scored.by_confidence(
         np.array([one.p_toxic for one in labels], dtype=float),
         np.array([one.label.toxic for one in labels], dtype=bool),
     )

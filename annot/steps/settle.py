@@ -10,6 +10,8 @@ from annot.steps.staffing import assign_audit, judge_newcomers, move_work
 from annot.store import assignments, people, rounds
 from annot.workspace import Workspace
 
+_NOBODY = "The audit waits for an annotator. Use `annot team add NAME` or `annot team resume NAME`."
+
 
 @dataclass(frozen=True, slots=True)
 class Standing:
@@ -32,15 +34,15 @@ def settle(ws: Workspace, platform: str, *, close: bool = False) -> Standing:
             if this.state != "closed":
                 rounds.close_round(db, this.id)
         remarks = tidy(ws, db)
-    if this and this.state == "open" and not close:
-        needed = audit_needs(ws, platform)
-        with ws.db.begin() as db:
-            assign_audit(ws, db, this.id, needed)
+        states = {person.state for person in people.team(db).values() if person.annotates}
+        if this and this.state == "open" and not close:
+            assign_audit(ws, db, this.id, needed := audit_needs(db, platform))
             if assignments.loads(db, this.id, only_open=True):
                 return Standing(True, remarks)
+            if needed and "active" not in states:
+                # Closing would count the rest as errors, and spend the audit for nothing.
+                return Standing(True, (*remarks, _NOBODY))
             rounds.close_round(db, this.id)
-    with ws.db.connect() as db:
-        states = {person.state for person in people.team(db).values() if person.annotates}
     return Standing("qualifying" in states and "active" not in states, remarks)
 
 

@@ -1,7 +1,7 @@
 """Keeping open work with people who can do it, as they join, qualify and leave."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -11,7 +11,6 @@ from annot.steps.giving import give, sharer_for
 from annot.store import assignments
 from annot.store.answers import current_answers
 from annot.store.assignments import Assignment
-from annot.store.items import get_items
 from annot.store.labels import decided_as
 from annot.store.people import save_person, team
 from annot.store.rounds import open_rounds
@@ -67,13 +66,13 @@ def _share_with(
     return taken
 
 
-def assign_audit(ws: Workspace, db: Connection, round_id: int, item_ids: Iterable[int]) -> None:
-    """Give each audit item, blind, to someone who has not seen it, unless it is out already."""
-    items, sharer = get_items(db, item_ids), sharer_for(ws, db, round_id)
-    asked = assignments.assignments_on(db, items)
-    for item in items.values():
-        if not any(a.state == "open" for a in asked[item.id]):
-            sharer.give(Job(item, "audit", "audit"), avoid={a.person for a in asked[item.id]})
+def assign_audit(ws: Workspace, db: Connection, round_id: int, jobs: Sequence[Job]) -> None:
+    """Give each audit item to someone who has not seen it, unless it is out already."""
+    sharer = sharer_for(ws, db, round_id)
+    asked = assignments.assignments_on(db, (job.item.id for job in jobs))
+    for job in jobs:
+        if not any(a.state == "open" for a in asked[job.item.id]):
+            sharer.give(job, avoid={a.person for a in asked[job.item.id]})
     give(ws, db, round_id, sharer.work)
 
 

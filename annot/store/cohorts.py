@@ -58,6 +58,19 @@ def blind_suggestions(db: Connection, platform: str) -> list[tuple[Judged, bool]
     return list(latest.values())
 
 
+def judged_suggestions(db: Connection, platform: str, limit: int) -> list[Judged]:
+    """The latest suggestions for training items that people have labelled, one for each."""
+    query = (
+        select(candidates)
+        .select_from(candidates.join(items).join(labels))
+        .where(labels.c.decided.is_not(None), candidates.c.toxic.is_not(None), IS_COMMENT)
+        .where(items.c.platform == platform, items.c.split == "train")
+        .order_by(candidates.c.round_id.desc(), candidates.c.item_id)
+        .limit(limit)
+    )
+    return list({row.item_id: as_judged(row) for row in db.execute(query).all()[::-1]}.values())
+
+
 def answered_labels(db: Connection, item_ids: Iterable[int]) -> dict[int, Judged]:
     """The labels that people's answers gave these items."""
     query = select(labels).join(items).where(labels.c.decided.is_not(None), IS_COMMENT)

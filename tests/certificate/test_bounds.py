@@ -7,10 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import hypergeom
+from sklearn.metrics import roc_auc_score
 
 from annot.routing import sentences
 from annot.routing.certificate import DEFAULT, Tally, bounds, most_errors
 from annot.routing.forecast import Scored, Terms, forecast
+from annot.routing.risk import ErrorModel
+from tests.people import comments
 
 
 def chance(found, size, errors, audited):
@@ -61,7 +64,9 @@ def plan(sharpness, size=5000, blind_spot=0.0, max_audit=500):
     p_toxic = expit(rng.normal(-0.3 * sharpness, sharpness, 600 + size))
     truth = (rng.random(len(p_toxic)) < p_toxic) | (rng.random(len(p_toxic)) < blind_spot)
     says = p_toxic >= 0.5
-    earlier, cohort = (Scored(p_toxic[s], says[s]) for s in (slice(600), slice(600, None)))
+    earlier, cohort = (
+        Scored.by_confidence(p_toxic[s], says[s]) for s in (slice(600), slice(600, None))
+    )
     terms = Terms(DEFAULT, DEFAULT.alpha(1), 100, max_audit)
     found = forecast(cohort, earlier, (says != truth)[:600], terms)
     return found, found and (says != truth)[600:][found.takes(cohort)]
@@ -82,6 +87,28 @@ def test_a_weak_scorer_is_told_how_far_off_it_is():
     found, _ = plan(0.7)
     assert not found.pays and not found.bounds.meet(DEFAULT)
     assert "10% is allowed" in sentences.far_off(DEFAULT, [found], 600)
+
+
+def test_a_labels_own_outcome_never_counts_towards_its_held_out_risk():
+    texts, judged = comments(400), np.arange(300)
+    model = ErrorModel(np.zeros(400, bool), np.full(400, 0.9), texts)
+    by_chance = np.random.default_rng(0).random(300) < 0.3
+    assert roc_auc_score(by_chance, model.risks(judged, by_chance)[judged]) > 0.8
+    assert roc_auc_score(by_chance, model.held_out_risks(judged, by_chance)[judged]) < 0.6
+    by_topic = np.array(["垃圾" in text for text in texts])
+    assert roc_auc_score(by_topic, model.held_out_risks(judged, by_topic[judged])) == 1
+
+
+def test_a_label_is_never_taken_for_safer_because_the_machine_doubts_it():
+    confidence = np.append(np.linspace(0.9, 1, 100), [0.6, 1])
+    model = ErrorModel(np.zeros(102, bool), confidence, ["一样"] * 102)
+    doubted, sure = model.risks(np.arange(100), confidence[:100] > 0.97)[100:]
+    assert doubted >= sure
+
+
+def test_with_no_error_and_no_word_to_learn_from_every_label_is_as_safe_as_another():
+    model = ErrorModel(np.array([True, False, False]), np.ones(3), ["😀", "！", "…"])
+    assert model.held_out_risks(np.arange(2), np.zeros(2, bool)).tolist() == [0, 0, 0]
 
 
 def test_a_small_cohort_never_pays():
