@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from annot.errors import AnnotError
 MAX_TOKENS = 128
 _TAIL = 32
 """Of a longer text, the start and this much of the end are read."""
-_BATCH_TOKENS = {"cpu": 512, "cuda": 16_384, "mps": 4096}
+_BATCH_TOKENS = {"cpu": 384, "cuda": 16_384, "mps": 4096}
 _SAMPLE = (
     "这个视频拍得真好看，哈哈！你说的是什么东西？我觉得不太行，别再发了。ok, thanks for 2 photos."
 )
@@ -30,9 +30,17 @@ def device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
+@cache
+def has_bf16() -> bool:
+    """Whether the device multiplies bf16 in hardware. Emulated, it is slower than fp32."""
+    if device() == "cpu":
+        return any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
+    return device() == "cuda" and torch.cuda.is_bf16_supported(False)
+
+
 def fastest_precision() -> str:
     if device() != "cpu":
-        return "bf16" if device() == "cuda" and torch.cuda.is_bf16_supported(False) else "fp32"
+        return "bf16" if has_bf16() else "fp32"
     can = torch.cpu.get_capabilities()
     if can.get("amx_bf16"):
         return "bf16"

@@ -15,7 +15,8 @@ from annot.settings.aid import AidSettings
 
 
 class Bert(PretrainedNetwork):
-    recipe = Recipe(epochs=3, batch=16, rate=3e-5, head_rate=1e-3)
+    recipe = Recipe(epochs=3, batch=16, rate=3e-5, head_rate=1e-3, most_rows=30_000)
+    is_large = True
 
     def __init__(self, tokenizer: Any, body: Any) -> None:
         super().__init__(tokenizer)

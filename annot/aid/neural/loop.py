@@ -32,6 +32,8 @@ _SORTED_TOGETHER = 16
 class Recipe:
     epochs: int = 8
     """The most. Training stops sooner once the held-out labels stop improving."""
+    most_rows: int = 1_000_000
+    """A large set gets fewer epochs, so that they hold about this many rows in all."""
     batch: int = 32
     rate: float = 4e-3
     head_rate: float = 1e-2
@@ -49,7 +51,8 @@ def train(network: Network, examples: Examples, rows: Array, held: Array) -> Arr
     """Train, keep the best epoch and calibrate it. Returns the `held` rows' `p_toxic`."""
     recipe, rng = network.recipe, np.random.default_rng(network.seed)
     encoded = network.encode(examples.batch.texts)
-    epochs = [_batches(rows, examples, encoded, recipe, rng) for _ in range(recipe.epochs)]
+    count = min(recipe.epochs, max(1, round(recipe.most_rows / max(1, len(rows)))))
+    epochs = [_batches(rows, examples, encoded, recipe, rng) for _ in range(count)]
     steps = sum(map(len, epochs))
     optimiser, schedule = _optimiser(network, steps)
     history: list[Array] = []

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from annot import progress
 from annot.aid.neural.loop import Recipe, split, train
 from annot.aid.protocol import Array, Batch, Examples, Scores
-from annot.aid.transformer import device
+from annot.aid.transformer import device, has_bf16
 from annot.scheme.labels import DIMENSIONS
 from annot.settings.aid import AidSettings
 
@@ -31,6 +31,8 @@ class Network(nn.Module, ABC):
 
     recipe: ClassVar[Recipe] = Recipe()
     seed: ClassVar[int] = 0
+    is_large: ClassVar[bool] = False
+    """Whether its time goes into matrix products, which bf16 makes faster."""
     width: int
     """The length of the vector that `forward` gives."""
     sizes: list[int]
@@ -96,8 +98,7 @@ class Network(nn.Module, ABC):
 
     def features(self, encoded: Sequence[Encoded]) -> Tensor:
         """Runs `forward` on a padded tensor for each of the sequences."""
-        fast = self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast("cuda", torch.bfloat16, enabled=fast):
+        with torch.autocast(self.device.type, torch.bfloat16, self.is_large and has_bf16()):
             found: Tensor = self(*self.padded(encoded))
         return found.float()
 
