@@ -47,6 +47,8 @@ class Item:
     id: int = 0
     group: int = 0
     split: Split = "none"
+    thread: str = ""
+    """The id of its post."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,10 +22,10 @@ from annot.aid.explaining.perturbing import blanked
 from annot.aid.kinds import KINDS, model_class
 from annot.aid.measures import measure
 from annot.aid.protocol import Batch, Examples
-from annot.aid.scorer import with_hits
 from annot.aid.trials import Trial, transfer, try_kind
 from annot.scheme.labels import DIMENSIONS
 from annot.settings.aid import AidSettings
+from annot.steps.examples import as_batch
 from annot.values import Item
 from annot.workspace import Content
 
@@ -112,7 +112,7 @@ def report_deletion(trial: Trial, batch: Batch) -> None:
             firsts = rng.integers(len(found.tokens) - size + 1, size=5)
             chance = [(found.tokens[at].start, found.tokens[at + size - 1].end) for at in firsts]
             cut = [blanked(item, hits, [gone])[0] for gone in [(top.start, top.end), *chance]]
-            whole, *rest = trial.model.predict(with_hits([item, *cut], CONTENT.matcher)).p_toxic
+            whole, *rest = trial.model.predict(as_batch(CONTENT, [item, *cut])).p_toxic
             falls.append((whole - rest[0], whole - np.mean(rest[1:])))
     by_top, by_chance = np.array(falls).T
     print(
@@ -140,7 +140,7 @@ def english_rows(data: Path, name: str) -> pd.DataFrame:
 
 def examples(rows: pd.DataFrame) -> Examples:
     return Examples(
-        with_hits([Item(text) for text in rows.text], CONTENT.matcher),
+        as_batch(CONTENT, [Item(text) for text in rows.text]),
         rows.toxic.to_numpy(float),
         {name: np.full(len(rows), -1) for name in DIMENSIONS},
         {name: CONTENT.scheme.values(name) for name in DIMENSIONS},

@@ -1,4 +1,4 @@
-"""Sparse features: character n-grams of the folded text, lexicon hits and context.
+"""Sparse features: character n-grams of the folded text, lexicon hits and the platform.
 
 Features are hashed, so a model holds none of the text that it learned from.
 """
@@ -87,8 +87,6 @@ def tags(batch: Batch) -> sparse.csr_array:
 
 def _tags(item: Item, hits: Sequence[Hit]) -> Iterator[tuple[str, float]]:
     yield f"platform {item.platform}", 0.2
-    if item.post:
-        yield f"post {item.post}", 0.2
     for hit in hits:
         yield "hit", 0.45
         yield f"kind {hit.kind}", 0.45

@@ -116,11 +116,11 @@ class Model(Protocol):
     """A kind of aid model. Name a new one in `annot.aid.kinds.KINDS`."""
 
     @classmethod
-    def fit(cls, examples: Examples, settings: AidSettings) -> tuple[Self, Array | None]:
+    def fit(cls, examples: Examples, settings: AidSettings) -> tuple[Self, Array]:
         """Train, with the same result for the same examples.
 
         Also returns each example's `p_toxic` as given by a model that saw nothing of the
-        example's group, NaN where there is none; or None, if the kind cannot afford that.
+        example's group, or NaN where there is none.
         """
 
     def predict(self, batch: Batch) -> Scores:

@@ -15,11 +15,10 @@ from annot.aid.measures import Estimate, Measures, measure
 from annot.aid.protocol import Examples
 from annot.aid.trials import Transfer, transfer, try_kind
 from annot.errors import AnnotError
-from annot.intake.comments import CommentReader, Comments
 from annot.intake.fields import Layout
+from annot.jobs.labelled_files import labelled_rows
 from annot.settings.aid import AidSettings
 from annot.steps.examples import as_examples, gather, own_labels
-from annot.values import Item, Labelled
 from annot.workspace import Workspace
 
 PRETRAINED = ("encoder", "cogate", "bert", "roberta")
@@ -143,13 +142,8 @@ def _joined(parts: Sequence[Examples]) -> Examples:
 
 def _read(ws: Workspace, path: Path, learned: set[str], most: int) -> Examples:
     """A random sample of a file's labelled rows, less any text that the models learn from."""
-    found = {}
-    for part in CommentReader(path, ws.aliases, None, ws.scheme, Layout()).chunks():
-        if isinstance(part, Comments):
-            columns = (c.to_pylist() for c in (part.text, part.platform, part.parent, part.post))
-            for label, *fields in zip(part.labels.tolist(), *columns, strict=True):
-                if label and fields[0] not in learned:
-                    found[fields[0]] = Labelled(Item(*fields), label, "imported")
+    rows = labelled_rows(ws, path, None, Layout())
+    found = {row.item.text: row for row in rows if row.item.text not in learned}
     examples = as_examples(ws, Random(0).sample(list(found.values()), min(most, len(found))))
     advice = "It needs a column of labels, such as `toxic`, and texts that were not imported."
     _require_both_classes(examples, f"{path} has", advice)

@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from annot.aid import evaluation
-from annot.aid.protocol import Batch
 from annot.aid.registry import Registry, Score
-from annot.aid.scorer import with_hits
 from annot.files import write_text
-from annot.steps.examples import OWN
+from annot.steps.examples import OWN, as_batch
 from annot.steps.scoring import scorer
 from annot.steps.training import unseen_view
 from annot.store import learning
@@ -53,7 +51,7 @@ def learning_curve(
             "the model that it scores, with 95% intervals. `--test FILE` gives a sharper curve."
         )
     truth = np.array([row.label.toxic for row in rows], bool)
-    batch: Batch = with_hits([row.item for row in rows], ws.matcher)
+    batch = as_batch(ws, [row.item for row in rows])
     registry, points = Registry(ws.path), []
     for stage in stages:
         model = scorer(ws, version=stage.version)

@@ -7,7 +7,6 @@ from annot import progress
 from annot.aid.explaining.attribution import Span
 from annot.aid.explaining.choosing import attribute
 from annot.aid.explaining.perturbing import blanked
-from annot.aid.scorer import with_hits
 from annot.errors import AnnotError
 from annot.files import write_text
 from annot.intake.cleaning import MAX_COMMENT
@@ -109,8 +108,8 @@ def explain(
     if not 0 < len(text) <= MAX_COMMENT:
         raise AnnotError(f"Give a comment of 1 to {MAX_COMMENT:,} characters to explain.")
     item, judge = _item(ws, text, platform), scorer(ws, version=version)
-    batch = with_hits([item], ws.matcher)
-    [prediction], hits = judge.predict(batch.items, batch.hits), list(batch.hits[0])
+    hits = list(ws.hits([item])[0])
+    [prediction] = judge.predict([item], [hits])
     attribution = attribute(judge.model, item, hits)
     spans, without = attribution.top(text), None
     if spans:

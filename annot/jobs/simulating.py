@@ -7,10 +7,10 @@ from pathlib import Path
 
 from annot import progress
 from annot.errors import AnnotError
-from annot.intake.comments import CommentReader, Comments
 from annot.intake.fields import Layout
 from annot.jobs.curves import Point, Stage, learning_curve, save_plot
 from annot.jobs.importing import Recorded, import_recorded
+from annot.jobs.labelled_files import labelled_rows
 from annot.panel.replay import ReplayedVoter
 from annot.review.replay import ReplayedTool
 from annot.round import Options, run_round
@@ -18,7 +18,7 @@ from annot.scheme.labels import Label
 from annot.steps.learn import Learned, learn
 from annot.store import people, simulation
 from annot.store.answers import current_answers
-from annot.values import AID, Item, Labelled
+from annot.values import AID, Labelled
 from annot.workspace import Workspace
 
 PERSON = people.Person("simulation", origin="imported")
@@ -167,18 +167,7 @@ def _check_workspace(ws: Workspace, budget: int) -> None:
 def _labelled_rows(
     ws: Workspace, path: Path, platform: str | None, layout: Layout
 ) -> list[Labelled]:
-    chunks = CommentReader(path, ws.aliases, platform, ws.scheme, layout).chunks()
-    found = [
-        Labelled(Item(*fields), label, "imported")
-        for rows in chunks
-        if isinstance(rows, Comments)
-        for label, *fields in zip(
-            rows.labels.tolist(),
-            *(column.to_pylist() for column in (rows.text, rows.platform, rows.parent, rows.post)),
-            strict=True,
-        )
-        if label
-    ]
+    found = labelled_rows(ws, path, platform, layout)
     if not found:
         raise AnnotError(
             f"{path} has no labels, and a simulation needs them. Name their column with --label."

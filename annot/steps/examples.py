@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from annot.aid.protocol import Array, Batch, Examples, Values
-from annot.aid.scorer import with_hits
 from annot.files import read_text
 from annot.scheme.labels import DIMENSIONS, Label, Origin
 from annot.scheme.pipeline import GENERAL
@@ -15,7 +14,7 @@ from annot.store import learning
 from annot.store.labels import labelled
 from annot.store.votes import soft_labels
 from annot.values import Item, Labelled, Split
-from annot.workspace import CONTENT, Workspace
+from annot.workspace import CONTENT, Content, Workspace
 
 SEEDS = CONTENT / "seed_gold" / "examples.jsonl"
 OWN: tuple[Origin, ...] = ("human", "imported")
@@ -52,7 +51,7 @@ def gather(ws: Workspace, extra: Sequence[Labelled] = ()) -> Gathered:
     return Gathered(
         examples,
         [row.origin for row in rows] + ["votes"] * len(voted),
-        with_hits([row.item for row in dev], ws.matcher),
+        as_batch(ws, [row.item for row in dev]),
         np.array([row.label.toxic for row in dev], bool),
         picked,
     )
@@ -72,6 +71,10 @@ def own_labels(ws: Workspace, split: Split, limit: int) -> list[Labelled]:
     return found
 
 
+def as_batch(content: Content, items: Sequence[Item]) -> Batch:
+    return Batch(items, content.hits(items))
+
+
 def as_examples(ws: Workspace, rows: Sequence[Labelled], pool: Sequence[Item] = ()) -> Examples:
     """A code that the workspace's scheme no longer has counts as unknown."""
     values: Values = {name: ws.scheme.values(name) for name in DIMENSIONS}
@@ -80,12 +83,12 @@ def as_examples(ws: Workspace, rows: Sequence[Labelled], pool: Sequence[Item] = 
         index: dict[str | None, int] = {code: at for at, code in enumerate(values[name])}
         dimensions[name] = np.array([index.get(row.label.on(name), -1) for row in rows], int)
     return Examples(
-        with_hits([row.item for row in rows], ws.matcher),
+        as_batch(ws, [row.item for row in rows]),
         np.array([row.label.toxic for row in rows], float),
         dimensions,
         values,
         np.array([row.origin in OWN for row in rows], bool),
-        with_hits(pool, ws.matcher),
+        as_batch(ws, pool),
     )
 
 

@@ -9,7 +9,6 @@ from pydantic import RootModel
 
 from annot.aid.kinds import model_class
 from annot.aid.protocol import Array
-from annot.aid.scorer import with_hits
 from annot.files import parse_toml, read_text
 from annot.report import bias as biases
 from annot.report.freshness import Decay, Novelty, decay, novelty
@@ -17,7 +16,7 @@ from annot.report.probing import Judge, held_out
 from annot.report.robustness import Robustness, robustness
 from annot.report.transfer import Transfer, transfer
 from annot.report.words import TooLittle
-from annot.steps.examples import OWN, as_examples
+from annot.steps.examples import OWN, as_batch, as_examples
 from annot.steps.scoring import scorer
 from annot.steps.spans import locate_spans, top_spans
 from annot.store.labels import labelled
@@ -94,4 +93,4 @@ class Probes:
         """The linear kind, as these sections train many times."""
         model, _ = model_class("linear").fit(as_examples(self.ws, rows), self.ws.settings.aid)
         cut = (0.5 + sum(row.label.toxic for row in rows) / len(rows)) / 2
-        return lambda items: model.predict(with_hits(items, self.ws.matcher)).p_toxic >= cut
+        return lambda items: model.predict(as_batch(self.ws, items)).p_toxic >= cut

@@ -1,18 +1,12 @@
 """Scoring items with the workspace's aid model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
 from annot.aid.protocol import Prediction
 from annot.aid.registry import Registry
 from annot.aid.scorer import Scorer
 from annot.values import Item
-from annot.workspace import Content, Workspace
-
-if TYPE_CHECKING:
-    from annot.prefilter.matcher import Matcher
+from annot.workspace import Workspace
 
 BEST_UP_TO = 10_000
 """The most rows that are worth the best model's time, unless the user asks for it."""
@@ -36,7 +30,7 @@ def scorer(ws: Workspace, *, student: bool = False, version: str | None = None) 
 
         chosen = registry.get(learn(ws).version)
     student = student and chosen.has_student
-    return Scorer(registry.path / chosen.name, chosen, student, _Matchers(ws))
+    return Scorer(registry.path / chosen.name, chosen, student, ws.hits)
 
 
 def predict(ws: Workspace, items: Sequence[Item]) -> list[Prediction]:
@@ -61,16 +55,3 @@ def suspects(ws: Workspace, platform: str, n: int) -> list[int]:
         if row.item.id in p_toxic
     }
     return sorted((item for item in belief if belief[item] < _DOUBTED), key=belief.__getitem__)[:n]
-
-
-class _Matchers:
-    """A workspace's matchers, which another process builds again from the lexicon files."""
-
-    def __init__(self, content: Content) -> None:
-        self.content = content
-
-    def __call__(self, platform: str) -> Matcher:
-        return self.content.matcher(platform)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Matchers, (Content(self.content.path),)

@@ -79,12 +79,13 @@ def _by_selectors(
     """The student screens the window, and the model proper chooses from a shortlist."""
     student, model = scorer(ws, student=True), scorer(ws)
     with ws.db.connect() as db:
-        by_id = pool.texts_of(db, ids.tolist())
+        by_id = pool.texts_and_threads(db, ids.tolist())
         # The model has looked at these while it trained, so they cost nothing more.
         sample = learning.unlabelled(db, model.version.data["unlabelled"])
         known = labelled(db, OWN, splits=["train"], limit=_COMPARED)
     share = toxic_share(model.version.toxic_labels, model.version.labels)
-    rough = _scored(ws, student, [Item(by_id[item], platform) for item in ids.tolist()], groups)
+    window = map(by_id.__getitem__, ids.tolist())
+    rough = _scored(ws, student, [Item(t, platform, thread=thread) for t, thread in window], groups)
     screened = choose(rough, size * SHORTLIST, student.threshold, share)
     with ws.db.connect() as db:
         short = get_items(db, ids[list(screened)].tolist())

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from annot.aid.explaining.attribution import Span
-from annot.aid.scorer import Scorer, with_hits
+from annot.aid.protocol import Batch
+from annot.aid.scorer import Scorer
 from annot.steps.scoring import scorer
 from annot.values import Item
 from annot.workspace import Workspace
@@ -25,12 +26,12 @@ def locate_spans(student: Scorer, items: Sequence[Item]) -> list[tuple[Span, ...
     """The same with their offsets and weights. `student` is `scorer(ws, student=True)`."""
     from annot.aid.explaining.perturbing import occlusion
 
-    batch = with_hits(items, student.matcher)
-    suspects = (student.model.predict(batch).p_toxic >= _SUSPECT * student.threshold).nonzero()[0]
+    batch = Batch(items, student.hits(items))
+    suspects = (student.judge.scores(batch).p_toxic >= _SUSPECT * student.threshold).nonzero()[0]
     found: list[tuple[Span, ...]] = [()] * len(items)
     for start in range(0, len(suspects), _AT_ONCE):
         rows = suspects[start : start + _AT_ONCE]
-        weighed = occlusion(student.model.predict, batch.take(rows))
+        weighed = occlusion(student.judge.by_text, batch.take(rows))
         for row, weights in zip(rows, weighed, strict=True):
             found[row] = tuple(s for s in weights.top(items[row].text) if s.weight >= _TELLING)
     return found

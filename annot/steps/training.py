@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -16,6 +16,7 @@ from annot.aid.registry import Registry, Score, Version, reading
 from annot.aid.restoring import save_words, telling_words
 from annot.aid.scorer import Scorer
 from annot.aid.student import distil
+from annot.aid.threads import Threads, keys_of
 from annot.steps.examples import Gathered, gather
 from annot.values import now
 from annot.workspace import Workspace
@@ -49,8 +50,18 @@ def train(ws: Workspace, registry: Registry, fingerprint: str) -> Version:
     model, held_out = model_class(settings.kind).fit(examples, settings)
     pool = model.predict(examples.unlabelled)
     student = None if settings.kind in FAST else distil(model, examples, pool, settings.max_labels)
-    trial = _trial(data, held_out, model.predict(data.dev).p_toxic)
-    threshold = _threshold(pool.p_toxic, trial)
+    pool_threads = keys_of(examples.unlabelled.items)
+    rows = np.flatnonzero(examples.own & ~np.isnan(held_out))
+    threads, held_out = Threads.fit(
+        examples.batch.take(rows).items,
+        held_out[rows],
+        examples.toxic[rows],
+        pool_threads,
+        pool.p_toxic,
+    )
+    dev = threads.apply(model.predict(data.dev).p_toxic, keys_of(data.dev.items))
+    trial = _trial(data, rows, np.append(held_out, dev))
+    threshold = _threshold(threads.apply(pool.p_toxic, pool_threads), trial)
     score, method = _score(trial, threshold)
     promoted, reason = _verdict(ws, registry, trial)
     values = {name: list(codes) for name, codes in examples.values.items()}
@@ -80,6 +91,7 @@ def train(ws: Workspace, registry: Registry, fingerprint: str) -> Version:
     with registry.adding(version) as folder:
         (folder / "model").mkdir()
         model.save(folder / "model")
+        threads.save(folder)
         if settings.restore:
             texts = list(compress(examples.batch.texts, examples.own)) + examples.unlabelled.texts
             p_toxic = np.append(examples.toxic[examples.own], pool.p_toxic)
@@ -107,21 +119,22 @@ def unseen_view(registry: Registry, model: Scorer, batch: Batch) -> Array:
     learned = load_file(model.folder / _HELD_OUT)["learned"]
     is_new = np.isnan(found) & ~np.isin([item.id for item in batch.items], learned)
     if is_new.any():
-        found[is_new] = model.model.predict(batch.take(np.flatnonzero(is_new))).p_toxic
+        new = batch.take(np.flatnonzero(is_new))
+        # Held-out scores are of the text as written, so these are too.
+        found[is_new] = replace(model.judge, restorer=None).scores(new).p_toxic
     return found
 
 
-def _trial(data: Gathered, held_out: Array | None, dev: Array) -> _Trial:
+def _trial(data: Gathered, rows: Array, p_toxic: Array) -> _Trial:
+    """`p_toxic` is for these rows of the examples, and then for the dev items."""
     examples = data.examples
-    held_out = np.full(len(examples.own), np.nan) if held_out is None else held_out
-    rows = np.flatnonzero(examples.own & ~np.isnan(held_out))
     batch = examples.batch.take(rows) + data.dev
     ids = np.array([item.id for item in batch.items], np.int64)
     return _Trial(
         batch,
         ids,
         np.concatenate([examples.toxic[rows] > 0.5, data.dev_toxic]),
-        np.concatenate([held_out[rows], dev]).astype(float),
+        p_toxic,
         np.arange(len(batch)) >= len(rows),
         ~np.isin(ids, list(data.picked)),
     )
@@ -202,7 +215,7 @@ def _gain(
 
 
 def _earlier_view(ws: Workspace, registry: Registry, version: Version, trial: _Trial) -> Array:
-    model = Scorer(registry.path / version.name, version, False, ws.matcher)
+    model = Scorer(registry.path / version.name, version, False, ws.hits)
     return unseen_view(registry, model, trial.batch)
 
 

@@ -116,7 +116,7 @@ def _packed(db: Connection, *columns: ColumnElement[Any]) -> ColumnElement[str]:
 
 
 def _labelled(db: Connection, origins: Collection[Origin]) -> Select[Any]:
-    text, platform, parent, post, item, group, split = item_columns()
+    text, platform, parent, post, item, group, split, _ = item_columns()
     label = labels.c[("origin", *LABEL_FIELDS, "grade", "base_grade", "jargon", "decided")]
     standing = (platform, split, *label, cast(labels.c.soft, Text), labels.c.certificate_id)
     versions = assignments.c["guide_version", "scheme_version", "pipeline_version"]

@@ -38,12 +38,14 @@ def item_columns() -> list[ColumnElement[Any]]:
     parent = case((items.c.parent_ref.is_(None), ""), else_=found)
     post = func.coalesce(_context("post", items.c.thread), "")
     own = (items.c.id, items.c.group_id, items.c.split)
-    return [items.c.text, items.c.platform, parent.label("parent"), post.label("post"), *own]
+    thread = func.coalesce(items.c.thread, "").label("thread")
+    context = (parent.label("parent"), post.label("post"))
+    return [items.c.text, items.c.platform, *context, *own, thread]
 
 
 def as_item(row: Sequence[Any]) -> Item:
     """The item in a row that begins with `item_columns()`."""
-    return Item(*row[:7])
+    return Item(*row[:8])
 
 
 def existing(db: Connection, typed: Iterable[int]) -> set[int]:

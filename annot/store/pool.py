@@ -27,11 +27,6 @@ def has_comments(db: Connection, platform: str) -> bool:
     )
 
 
-def item_counts(db: Connection) -> dict[str, int]:
-    query = select(items.c.platform, func.count()).where(IS_COMMENT).group_by(items.c.platform)
-    return dict(db.execute(query).all())
-
-
 def pool_rows(db: Connection, platform: str) -> Iterator[Sequence[Row[int, int, bool]]]:
     """The pool in parts, as rows of id, group and whether the split is `train`."""
     query = (
@@ -56,6 +51,13 @@ def texts_of(db: Connection, ids: Iterable[int]) -> dict[int, str]:
     query = select(items.c.id, items.c.text)
     parts = (query.where(items.c.id.in_(chunk)) for chunk in chunks(ids))
     return {item: text for part in parts for item, text in db.execute(part)}
+
+
+def texts_and_threads(db: Connection, ids: Iterable[int]) -> dict[int, tuple[str, str]]:
+    """What the student reads, which is much quicker to fetch than an item's whole context."""
+    query = select(items.c.id, items.c.text, func.coalesce(items.c.thread, ""))
+    parts = (query.where(items.c.id.in_(chunk)) for chunk in chunks(ids))
+    return {item: (text, thread) for part in parts for item, text, thread in db.execute(part)}
 
 
 def request(db: Connection, item_ids: Iterable[int], selector: Selector) -> None:

@@ -13,7 +13,7 @@ from annot.errors import AnnotError
 from annot.jobs.importing import import_files
 from annot.settings.aid import AidSettings
 from annot.steps import scoring
-from annot.steps.examples import gather
+from annot.steps.examples import as_batch, gather
 from annot.steps.learn import learn
 from annot.store.labels import label_row, labelled, save_labels
 from annot.values import Item
@@ -187,12 +187,13 @@ def test_a_damaged_model_says_what_to_do(ws):
         scoring.predict(ws, [Item("你好")])
 
 
-def test_a_scorer_travels_to_another_process_and_takes_any_text(ws):
-    items = [Item(text, "weibo") for text in ("", " ", "\ud800", "\0", "傻逼" * 9000)]
+def test_a_judge_travels_to_another_process_and_takes_any_text(ws):
+    items = [Item(text, "weibo", thread=text) for text in ("", " ", "\ud800", "\0", "傻逼" * 9000)]
     scorer = scoring.scorer(ws, student=True)
-    before = scorer.predict(items)
-    assert pickle.loads(pickle.dumps(scorer)).predict(items) == before
-    assert before[-1].label.toxic and scorer.predict([]) == []
+    found = scorer.predict(items)
+    copied = pickle.loads(pickle.dumps(scorer.judge)).scores(as_batch(ws, items))
+    assert copied.p_toxic.tolist() == [prediction.p_toxic for prediction in found]
+    assert found[-1].label.toxic and scorer.predict([]) == []
 
 
 def test_an_unknown_kind_is_refused_and_not_saved(ws, cli):

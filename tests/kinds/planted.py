@@ -6,8 +6,8 @@ from random import Random
 import numpy as np
 
 from annot.aid.protocol import Batch, Examples
-from annot.aid.scorer import with_hits
 from annot.scheme.labels import DIMENSIONS
+from annot.steps.examples import as_batch
 from annot.values import Item
 
 FILLER = ["今天", "天气", "朋友", "电影", "音乐", "学校", "周末", "公园", "咖啡", "旅行", "照片"]
@@ -27,7 +27,7 @@ def comments(count, seed=0, share=0.4):
 
 
 def batch(content, texts) -> Batch:
-    return with_hits([Item(text) for text in texts], content.matcher)
+    return as_batch(content, [Item(text) for text in texts])
 
 
 def examples(content, rows) -> Examples:

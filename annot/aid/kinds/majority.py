@@ -25,7 +25,7 @@ class Majority:
         return np.zeros(len(batch), int)
 
     @classmethod
-    def fit(cls, examples: Examples, settings: AidSettings) -> tuple[Self, None]:
+    def fit(cls, examples: Examples, settings: AidSettings) -> tuple[Self, Array]:
         cells = cls.cells(examples.batch)
         # Hints are no sample of the team's comments, so they only break ties.
         weights = np.where(examples.own, 1.0, 0.01)
@@ -39,7 +39,7 @@ class Majority:
         tables = {"toxic": table(np.column_stack([1 - examples.toxic, examples.toxic]))}
         for name, codes in examples.dimensions.items():
             tables[name] = table(codes[:, None] == np.arange(len(examples.values[name])))
-        return cls(tables), None
+        return cls(tables), np.full(len(cells), np.nan)
 
     def predict(self, batch: Batch) -> Scores:
         cells = self.cells(batch)
