@@ -172,6 +172,23 @@ def test_a_formula_over_other_cells_gives_its_result(tmp_path):
     assert [row["text"] for row in read(tmp_path / "a.xlsx")] == ["好", "好"]
 
 
+def test_a_long_number_in_a_workbook_keeps_every_digit(tmp_path):
+    written = workbook(tmp_path / "a.xlsx", 评论=[["id", "text"], [12345, "#N/A"]])
+    assert read(written) == [{"id": "12345", "text": "#N/A"}]
+    with zipfile.ZipFile(written) as short, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as long:
+        for name in short.namelist():
+            long.writestr(name, short.read(name).replace(b">12345<", b">7391234567890123457<"))
+    assert read(tmp_path / "b.xlsx") == [{"id": "7391234567890123457", "text": "#N/A"}]
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", 旧=[["text"], ["旧的"]], 新=[["text"], ["新的"]])
+    book = openpyxl.load_workbook(path)
+    book["旧"].sheet_state = "hidden"
+    book.save(path)
+    assert read(path) + read(path, sheet="旧") == [{"text": "新的"}, {"text": "旧的"}]
+
+
 def test_parquet_columns_of_any_type_become_text(tmp_path):
     table = pa.table({"id": [2**62 + 1], "n": [3.0], "user": [{"id": 1}], "l": [[1]], "x": [None]})
     pq.write_table(table, tmp_path / "a.parquet")
