@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from annot.cli.common import Call, Output, command, table
+from annot.cli.secrets import ask_secret
 from annot.errors import AnnotError
+from annot.panel.presets import PRESETS
 
 if TYPE_CHECKING:
-    from annot.jobs.voters import Share
+    from annot.quality.intervals import Share
 
 app = typer.Typer()
 llm = typer.Typer(no_args_is_help=True, help="The LLMs that pre-annotate each round.")
 app.add_typer(llm, name="llm")
 
-_PRESETS = "deepseek, dashscope, zhipu, moonshot, volcengine, openai, azure, vllm, ollama, llamacpp"
+_PRESETS = ", ".join(PRESETS)
 
 
 @command(llm, "add")
@@ -58,7 +59,10 @@ def add(
     limits = {"concurrency": concurrency, "per_minute": per_minute, "timeout": timeout}
     settings = llms.describe(call.workspace, name, known, given | prices | limits)
     hosted = known and known.hosted and known.base_url in (None, settings.base_url)
-    key = _read_key(name) if ask_key or (hosted and not key_env) else ""
+    key = ""
+    if ask_key or (hosted and not key_env):
+        lacking = f"{name} needs a key. Type or pipe it, or name its variable: --key-env."
+        key = ask_secret(f"API key for {name}", lacking).strip()
     llms.add(call.workspace, name, settings, key)
     lines = [f"Added {name}. Rounds will send masked comments to {settings.base_url}."]
     if settings.price_in is None:
@@ -90,10 +94,16 @@ def list_llms(call: Call) -> Output:
         for name, x in panel.llms.items()
     ]
     shown = [table(["LLM", "Model", "Address", "Price in/out"], rows) if rows else NO_LLM]
-    if voted := [record for record in records if record.refused.of]:
+    if voted := [record for record in records if record.refused.total]:
         names = [r.name if r.active else f"{r.name} (removed)" for r in voted]
         use = [
-            (name, f"{r.refused.of:,}", _rate(r.refused), _rate(r.failed), f"{r.spending.cost:.4g}")
+            (
+                name,
+                f"{r.refused.total:,}",
+                _rate(r.refused),
+                _rate(r.failed),
+                f"{r.spending.cost:.4g}",
+            )
             for name, r in zip(names, voted, strict=True)
         ]
         agreement = [
@@ -118,15 +128,5 @@ def remove(call: Call, name: Annotated[str, typer.Argument(help="The LLM's name.
     return Output({"removed": name}, f"Removed {name}.")
 
 
-def _read_key(name: str) -> str:
-    if sys.stdin.isatty():
-        key = str(typer.prompt(f"API key for {name}", hide_input=True, err=True))
-    else:
-        key = sys.stdin.readline()
-    if not key.strip():
-        raise AnnotError(f"{name} needs a key. Type or pipe it, or name its variable: --key-env.")
-    return key.strip()
-
-
 def _rate(share: Share, counted: bool = False) -> str | None:
-    return None if share.rate is None else f"{share.rate:.0%}" + f" ({share.of:,})" * counted
+    return None if share.value is None else f"{share.value:.0%}" + f" ({share.total:,})" * counted

@@ -1,13 +1,12 @@
 """`annot doccano` and `annot label-studio`."""
 
-import getpass
 import os
-import sys
 from typing import Annotated
 
 import typer
 
 from annot.cli.common import Call, Output, command
+from annot.cli.secrets import ask_secret
 from annot.errors import AnnotError
 
 app = typer.Typer()
@@ -99,14 +98,8 @@ def connect_label_studio(call: Call, url: Url) -> Output:
 
 
 def _secret(variable: str, prompt: str) -> str:
-    """Never an option, which other users of the machine could read in the list of processes."""
-    if secret := os.environ.get(variable):
-        return secret
-    if sys.stdin.isatty():
-        return getpass.getpass(f"{prompt}: ")
-    if secret := sys.stdin.readline().rstrip("\r\n"):
-        return secret
-    raise AnnotError(f"{prompt} is needed. Set {variable}, or run this in a terminal.")
+    lacking = f"{prompt} is needed. Set {variable}, or run this in a terminal."
+    return os.environ.get(variable) or ask_secret(prompt, lacking)
 
 
 def _connected(name: str, url: str) -> Output:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from annot.errors import AnnotError
 from annot.files import read_text, version_of, write_text
-from annot.jobs.voters import complete
 from annot.quality.boundaries import Boundary, Case, as_case, boundaries, quoted, title
 from annot.scheme.model import Scheme
+from annot.steps.writing import write
 from annot.store.answers import current_answers
 from annot.store.desk import Filter, find
 from annot.store.items import get_items
@@ -53,15 +53,11 @@ def suggest(ws: Workspace, platform: str | None, *, overwrite: bool = False) -> 
     found = boundaries(_cases(ws, platform))[:_BOUNDARIES]
     if not found:
         return Draft(None, [])
-    rules: list[str | None] = [None] * len(found)
-    draft = Draft(path, found)
-    if ws.settings.panel.llms:
-        questions = [_section(ws.scheme, boundary, None) for boundary in found]
-        written = complete(ws, _INSTRUCTIONS + ws.guide(), questions, temperature=0.2)
-        rules, draft = written.texts, Draft(path, found, written.cost, written.remarks)
-    sections = (_section(ws.scheme, *pair) for pair in zip(found, rules, strict=True))
+    questions = [_section(ws.scheme, boundary, None) for boundary in found]
+    rules = write(ws, _INSTRUCTIONS + ws.guide(), questions)
+    sections = (_section(ws.scheme, *pair) for pair in zip(found, rules.texts, strict=True))
     write_text(path, "\n".join([_HOW_TO, *sections]))
-    return draft
+    return Draft(path, found, rules.cost, rules.remarks)
 
 
 def accept(ws: Workspace) -> str:

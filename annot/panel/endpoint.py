@@ -7,6 +7,8 @@ import hashlib
 import json
 import random
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 from uuid import uuid4
@@ -47,7 +49,8 @@ class Charge:
 class Ledger(Protocol):
     """Where replies and charges outlive the process."""
 
-    def recall(self, key: str) -> Reply | None: ...
+    def recall(self, key: str) -> Reply | None:
+        """A reply that was kept, whether or not it is saved yet."""
 
     def keep(self, key: str, item: int, reply: Reply) -> None: ...
 
@@ -72,8 +75,7 @@ class Endpoint:
         self.name, self.llm = name, llm
         self.stopped: str | None = None
         """Why no more requests are sent."""
-        self.place = asyncio.Semaphore(llm.concurrency)
-        """Callers hold this around `ask` and `send`, and build their prompt once they have it."""
+        self._places = asyncio.Semaphore(llm.concurrency)
         self._key, self._budget, self._ledger = key, budget, ledger
         self._options = {**defaults, **llm.options, "max_tokens": llm.max_tokens}
         self._identity = json.dumps([llm.base_url, llm.model, self._options], sort_keys=True)
@@ -89,29 +91,31 @@ class Endpoint:
     def recall(self, prompt: Prompt) -> Reply | None:
         return self._ledger.recall(self.cache_key(prompt))
 
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        """Callers hold this around `ask` and `send`, and build their prompt once they have it."""
+        async with self._places:
+            yield
+        # With the place free, the next call's charge can share this reply's transaction.
+        await self._ledger.saved()
+
     async def ask(self, prompt: Prompt, item: int) -> Reply:
         """The reply about an item: from the cache, or else sent for and stored."""
         key = self.cache_key(prompt)
         async with self._asking.setdefault(key, asyncio.Lock()):
             if known := self._ledger.recall(key):
                 return known
-            reply = await self._obtain(prompt)
+            reply = await self.send(prompt)
             if reply.outcome not in ("failed", "skipped"):
                 self._ledger.keep(key, item, reply)
-            await self._ledger.saved()
-        return reply
-
-    async def send(self, prompt: Prompt) -> Reply:
-        """A fresh reply, which is not cached."""
-        reply = await self._obtain(prompt)
-        await self._ledger.saved()
         return reply
 
     async def close(self) -> None:
         while self._idle:
             await self._idle.pop().close()
 
-    async def _obtain(self, prompt: Prompt) -> Reply:
+    async def send(self, prompt: Prompt) -> Reply:
+        """A fresh reply, which is not cached."""
         reply, tries = Reply("skipped"), 0
         while reading := await self._try(prompt, options := self._options):
             reply = reading.reply
@@ -153,7 +157,7 @@ class Endpoint:
                 return None
             if most and self._budget.cap is not None:
                 self._ledger.charge(replace(charge, cost=most))
-                await self._ledger.saved()
+            await self._ledger.saved()  # So that a kill can cost only the requests under way.
             reading = await self._post(prompt, options)
             cost = self.llm.cost(*reading.tokens) if reading.tokens else most
             charge = Charge(charge.key, self.name, *(reading.tokens or (0, 0)), cost)

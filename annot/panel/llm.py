@@ -38,7 +38,7 @@ class LlmVoter:
         return self.endpoint.llm.cost(len(str(prompt)), _USUAL_REPLY_TOKENS)
 
     async def vote(self, candidate: Candidate) -> Vote:
-        async with self.endpoint.place:
+        async with self.endpoint.place():
             while True:
                 vote = await self._ask(candidate, detail := self.detail)
                 if vote.abstention != "refused":
@@ -47,6 +47,12 @@ class LlmVoter:
                 await self._check_prompt(candidate, detail)
                 if self.detail == detail:
                     return vote
+
+    async def fresh_vote(self, item: Item) -> Vote:
+        """A vote on text that is not stored, which therefore leaves no reply in the cache."""
+        async with self.endpoint.place():
+            reply = await self.endpoint.send(self.prompt(Candidate(item, "random", 1)))
+        return read_vote(self._prompts.scheme, self.name, reply)
 
     async def _ask(self, candidate: Candidate, detail: Detail) -> Vote:
         reply = await self.endpoint.ask(self._prompts.about(candidate, detail), candidate.item.id)

@@ -26,16 +26,17 @@ _NOTHING = {"", "none", "null", "n/a", "无", "不适用"}
 _LONGEST_REASON = 120
 
 
-def declines(text: str) -> bool:
-    """Whether a reply opens by declining in prose."""
-    return not text.startswith(("{", "[", "`")) and bool(_DECLINES.search(text[:40]))
+def is_refusal(reply: Reply) -> bool:
+    """Whether the provider refused, or the model opens by declining in prose."""
+    in_prose = reply.outcome in ("answered", "cut_off") and not reply.text.startswith(tuple("{[`"))
+    return reply.outcome == "refused" or (in_prose and bool(_DECLINES.search(reply.text[:40])))
 
 
 def read_vote(scheme: Scheme, voter: str, reply: Reply) -> Vote:
-    if reply.outcome in ("refused", "failed", "skipped"):
+    if reply.outcome in ("failed", "skipped"):
         return Vote(voter, abstention=reply.outcome, reason=reply.text)
     answers = [found for found in json_objects(reply.text) if "toxic" in found]
-    if not answers and declines(reply.text):
+    if not answers and is_refusal(reply):
         return Vote(voter, abstention="refused")
     labels = {_label(scheme, answer) for answer in answers}
     # Two different answers may be the model's own and one that it repeated from the comment.

@@ -26,6 +26,10 @@ _NO_BALANCE = re.compile(
 )
 # DashScope borrows OpenAI's code for an empty balance to mean too many tokens in a minute.
 _ONLY_THROTTLED = re.compile(r"allocated quota exceeded|aliyun|alibabacloud")
+_TOO_LONG = re.compile(
+    r"maximum context length|context_length_exceeded"  # vLLM, OpenAI
+    r"|exceed_context_size_error"  # llama.cpp
+)
 _REFUSED_FINISHES = ("content_filter", "sensitive")
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
 _BOX = re.compile(r"<\|(?:begin|end)_of_box\|>")
@@ -67,10 +71,11 @@ def read_response(address: str, status: int, body: str) -> Reading:
 def adapted(options: Mapping[str, Any], complaint: str) -> dict[str, Any]:
     """The options without those that a provider complained of. The length limit always stays."""
     complaint = re.sub("json_object|json_schema|json mode", "response_format", complaint.lower())
+    named = set(re.findall(r"\w+", complaint, re.ASCII))
     kept = {
         name: value
         for name, value in options.items()
-        if name.startswith("max_") or name.lower() not in complaint
+        if name.startswith("max_") or name.lower() not in named
     }
     rejected = re.search("unsupported|not supported", complaint)
     if "max_tokens" in kept and rejected and "max_completion_tokens" in complaint:
@@ -90,6 +95,9 @@ def _read_error(address: str, status: int, said: str) -> Reading:
     throttled = status == 429 and _ONLY_THROTTLED.search(address + signs)
     if status == 402 or (_NO_BALANCE.search(signs) and not throttled):
         return Reading(Reply("failed", "is out of balance. Top it up"), "stop")
+    if _TOO_LONG.search(signs):
+        cause = "has too short a context. Lengthen it, or set guide = false for it in annot.toml"
+        return Reading(Reply("failed", cause))
     if status in (401, 403):
         # What a provider says here tends to quote part of the key.
         cause = f"denied access ({status}). Check the key, and that it may use this model"

@@ -38,17 +38,19 @@ class Journal:
     def __init__(self, ws: Workspace, round_id: int | None) -> None:
         self._ws, self._round_id = ws, round_id
         self._votes: list[dict[str, Any]] = []
-        self._replies: list[dict[str, Any]] = []
+        self._replies: dict[str, dict[str, Any]] = {}
         self._charges: dict[str, dict[str, Any]] = {}
 
     def recall(self, key: str) -> Reply | None:
+        if unsaved := self._replies.get(key):
+            return Reply(unsaved["outcome"], unsaved["text"], cached=True)
         with self._ws.db.connect() as db:
             found = store.cached_reply(db, key)
         return Reply(found[0], found[1], cached=True) if found else None
 
     def keep(self, key: str, item: int, reply: Reply) -> None:
         row = {"key": key, "item_id": item, "outcome": reply.outcome, "text": reply.text}
-        self._replies.append(row)
+        self._replies[key] = row
 
     def charge(self, charge: Charge) -> None:
         self._charges[charge.key] = {"round_id": self._round_id, **asdict(charge)}
@@ -76,8 +78,8 @@ class Journal:
 
     def flush(self) -> None:
         with self._ws.db.begin() as db:
-            store.save(db, self._votes, self._replies, list(self._charges.values()))
-        self._votes, self._replies, self._charges = [], [], {}
+            store.save(db, self._votes, list(self._replies.values()), list(self._charges.values()))
+        self._votes, self._replies, self._charges = [], {}, {}
 
 
 class Llms:

@@ -12,7 +12,7 @@ from annot.intake.groups import Groups
 from annot.panel import synthesis
 from annot.panel.endpoint import Endpoint
 from annot.panel.llm import VOTING, LlmVoter
-from annot.panel.parsing import declines, read_vote
+from annot.panel.parsing import is_refusal
 from annot.panel.prompts import Prompts
 from annot.panel.protocol import Vote
 from annot.prefilter.disguises import KINDS, disguise
@@ -23,7 +23,7 @@ from annot.steps.llms import Llms
 from annot.steps.scoring import predict
 from annot.store.imports import saved_fingerprints
 from annot.store.synthetic import known_groups, synthetic_items
-from annot.values import Candidate, Item, Labelled
+from annot.values import Item, Labelled
 from annot.workspace import Workspace
 
 # Folding undoes these before a model sees the text.
@@ -64,16 +64,13 @@ def twins(ws: Workspace, platform: str, wanted: Sequence[Label], rng: Random) ->
     authors = list(islice(cycle(writing.endpoints), len(wanted)))
 
     async def write(label: Label, author: Endpoint, number: int) -> tuple[str, str] | None:
-        async with author.place:
+        async with author.place():
             reply = await author.send(
                 synthesis.request(ws.scheme, ws.pipelines[platform], label, number)
             )
         advance(1)
         if not (pair := synthesis.read_pair(reply)):
-            refused = reply.outcome == "refused" or (
-                reply.outcome == "answered" and declines(reply.text)
-            )
-            dropped["refused" if refused else "no usable reply"] += 2
+            dropped["refused" if is_refusal(reply) else "no usable reply"] += 2
         return pair
 
     with bar("Writing", len(wanted)) as advance:
@@ -102,24 +99,14 @@ def _votes(
     ws: Workspace, llms: Llms, rows: Sequence[Labelled], written_by: dict[int, str]
 ) -> list[list[Vote]]:
     prompts = Prompts(ws.scheme, ws.guide(), ws.pipelines, {})
+    voters = [LlmVoter(endpoint, prompts) for endpoint in llms.endpoints]
 
-    async def vote(item: Item, endpoint: Endpoint) -> Vote:
-        prompt = LlmVoter(endpoint, prompts).prompt(Candidate(item, "synthetic", 1))
-        async with endpoint.place:
-            return read_vote(ws.scheme, endpoint.name, await endpoint.send(prompt))
+    async def votes_on(item: Item) -> list[Vote]:
+        others = (voter for voter in voters if voter.name != written_by[item.group])
+        return [await voter.fresh_vote(item) for voter in others]
 
-    asked = [
-        (at, endpoint)
-        for at, row in enumerate(rows)
-        for endpoint in llms.endpoints
-        if endpoint.name != written_by[row.item.group]
-    ]
-    votes: list[list[Vote]] = [[] for _ in rows]
     with bar("Voting"):
-        given = llms.run([vote(rows[at].item, endpoint) for at, endpoint in asked])
-    for (at, _), one in zip(asked, given, strict=True):
-        votes[at].append(one)
-    return votes
+        return llms.run([votes_on(row.item) for row in rows])
 
 
 def _duplicates(ws: Workspace, rows: Sequence[Labelled]) -> set[int]:

@@ -36,6 +36,20 @@ def test_every_preset_can_be_added_listed_and_removed(cli, ws):
     assert "No LLM is set up" in cli.text(ws, "llm", "list")
 
 
+def test_openai_is_told_to_keep_nothing_also_when_a_model_rejects_the_rest(cli, ws, llm_server):
+    complaints = {
+        "reasoning_effort": "Unrecognized request argument supplied: reasoning_effort",
+        "temperature": "Unsupported value: 'temperature'. Restore its default.",
+    }
+
+    def respond(request):
+        return next((error(400, why) for k, why in complaints.items() if k in request.body), CLEAN)
+
+    add(cli, ws, server := llm_server(respond), "openai")
+    assert check_llms(Workspace(ws.path))[0][1]
+    assert [request.body["store"] for request in server.requests] == [False] * 3
+
+
 def test_a_key_reaches_its_endpoint_and_nothing_else(cli, ws, llm_server, monkeypatch):
     server = llm_server(lambda request: error(400, f"bad {request.headers['authorization']}"))
     monkeypatch.setattr(sys, "stdin", io.StringIO(f" {KEY}\r\n"))
@@ -95,6 +109,8 @@ def test_doctor_says_what_is_wrong_with_each_llm(ws, llm_server):
     llm_server(lambda _: NO_BALANCE["zhipu"]).join(ws, "broke")
     llm_server(lambda _: REFUSALS["zhipu"]).join(ws, "strict")
     llm_server(lambda _: error(401, "Incorrect key sk-01***def")).join(ws, "denied")
+    too_long = error(400, "The request exceeds the context", type="exceed_context_size_error")
+    llm_server(lambda _: too_long).join(ws, "small")
     found = {name: (ok, detail) for name, ok, detail in check_llms(ws)}
     assert [name for name, (ok, _) in found.items() if ok] == ["sound"]
     causes = {
@@ -102,6 +118,7 @@ def test_doctor_says_what_is_wrong_with_each_llm(ws, llm_server):
         "broke": "balance",
         "strict": "refuses",
         "denied": "401",
+        "small": "guide = false",
     }
     assert all(cause in found[name][1] for name, cause in causes.items())
     assert "sk-" not in found["denied"][1]
@@ -118,14 +135,11 @@ def test_rounds_teach_the_panel_and_the_list_reports_on_it(cli, any_ws, llm_serv
         learnt = lessons(db)
     assert learnt and all(set(lesson.votes) == {"aid", "good", "lax"} for lesson in learnt)
     voters = {voter["name"]: voter for voter in cli.json(any_ws, "llm", "list")["voters"]}
-    assert voters["good"]["agreement"]["toxic"] == {
-        "count": len(learnt),
-        "of": len(learnt),
-        "rate": 1,
-    }
+    agreed = voters["good"]["agreement"]["toxic"]
+    assert (agreed["count"], agreed["total"], agreed["value"]) == (len(learnt), len(learnt), 1)
     assert voters["good"]["spending"]["cost"] == pytest.approx(len(good.requests) * 0.0011)
     assert voters["lax"]["caught"]["count"] == 0
-    assert voters["lax"]["violations"] == {"toxic_irony": voters["lax"]["refused"]["of"]}
+    assert voters["lax"]["violations"] == {"toxic_irony": voters["lax"]["refused"]["total"]}
     assert "toxic_irony" in cli.text(any_ws, "llm", "list")
 
     tool.round(any_ws, size=60)

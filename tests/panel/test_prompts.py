@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from annot.jobs.voters import complete
 from annot.panel.examples import similar
 from annot.scheme.labels import Label
 from annot.steps.annotate import preview
+from annot.steps.writing import write
 from annot.store.labels import label_row, save_labels
 from annot.store.tables.votes import charges, replies, votes
 from annot.store.votes import erase
@@ -146,9 +146,10 @@ def test_free_text_is_masked_capped_and_falls_to_the_next_llm(ws, llm_server):
     first = llm_server(lambda r: faults.get(r.user, f"<think>嗯</think>{r.user}"))
     first.join(ws, "a", **prices)
     llm_server(lambda r: REFUSALS["zhipu"] if r.user == "甲" else "后备").join(ws, "b", **prices)
-    written = complete(ws, "改写，别找 13900001111", ["甲", "乙", "丙", "打 13812345678"])
-    assert (written.texts, written.refused) == ([None, "后备", "后备", "打 [电话]"], 1)
+    written = write(ws, "改写，别找 13900001111", ["甲", "乙", "丙", "打 13812345678"])
+    assert written.texts == [None, "后备", "后备", "打 [电话]"]
+    assert "a refused (1 prompts)." in written.remarks
     assert {request.system for request in first.requests} == {"改写，别找 [电话]"}
     configure(ws, cap=0.01)
-    capped = complete(ws, "改写", ["丁"] * 50)
+    capped = write(ws, "改写", ["丁"] * 50)
     assert 0 < capped.cost <= 0.01 and None in capped.texts and "cap" in capped.remarks[0]

@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from sqlalchemy import event
 
 from annot.scheme.labels import Label
 from annot.store.votes import cost_by_round, spending_by_voter
@@ -158,6 +159,14 @@ def test_the_cap_holds_across_providers_and_runs(ws, llm_server):
     assert len(first.suggestions) == 60
     assert first.suggestions == again.suggestions
     assert "The cap of 5 was reached" in first.remarks[0]
+
+
+def test_under_a_cap_a_reply_and_the_next_charge_are_saved_together(ws, llm_server):
+    llm_server().join(ws, concurrency=1, **PRICED)
+    configure(ws, cap=100)
+    batch, commits = Batch(ws, 20), []
+    event.listen(ws.db, "commit", commits.append)
+    assert batch.annotate().calls == 20 < len(commits) < 30
 
 
 def test_a_reply_that_states_no_usage_is_charged_at_the_most_it_can_cost(ws, llm_server):
