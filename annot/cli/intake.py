@@ -98,6 +98,7 @@ def scan(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     text_column: Text = None,
+    thread_column: Column = None,
     platform_column: Column = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
@@ -114,7 +115,9 @@ def scan(
         lexicon_only=lexicon_only,
         best=best,
         scheduler=scheduler,
-        layout=_layout(encoding, sheet, text=text_column, platform=platform_column),
+        layout=_layout(
+            encoding, sheet, text=text_column, thread=thread_column, platform=platform_column
+        ),
     )
     lines = [f"Wrote {result.rows:,} rows to {out}; {result.with_terms:,} hold a lexicon term."]
     if result.grades:

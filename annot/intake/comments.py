@@ -144,6 +144,13 @@ class CommentReader:
             names.append(self.platform or own or GENERAL)
         return pa.array(names, pa.string()).take(index)
 
+    def threads(
+        self, chunk: Chunk, found: Mapping[str, str], post: pa.Array | None = None
+    ) -> pa.Array:
+        """Each row's thread as it is stored. Pass the texts of the posts if they are at hand."""
+        post = _post(chunk, found) if post is None else post
+        return reference(self._ids(chunk, found, "thread"), post)
+
     def _comments(self, chunk: Chunk, found: Mapping[str, str]) -> Comments:
         text = clean_text(_cells(chunk, found, "text"))
         lengths = np.asarray(pc.utf8_length(text))
@@ -163,7 +170,7 @@ class CommentReader:
             text=text,
             platform=self.platforms(chunk, found),
             id=own_id,
-            thread=reference(self._ids(chunk, found, "thread"), post),
+            thread=self.threads(chunk, found, post),
             parent_id=reference(parent_id, parent),
             parent=parent,
             post=post,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +23,12 @@ from annot.intake.tables import files_in
 from annot.intake.writing import check_output, write_table
 from annot.prefilter.lexicons import load_lexicons
 from annot.prefilter.matcher import Matcher
-from annot.steps.scanner import FINDINGS, Judge, Scanner
+from annot.steps.scanner import FINDINGS, Scanner, in_order
 from annot.steps.spreading import on_all_cores, on_cluster
 from annot.workspace import Content, Workspace
+
+if TYPE_CHECKING:
+    from annot.aid.judge import Judge
 
 PART_ROWS = 10_000
 ONE_PROCESS_UP_TO = 100_000
@@ -74,7 +77,7 @@ def scan_files(
     result = ScanResult(str(out))
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=out.parent) as file:
-        spool = _Spool(file)
+        spool = _Spool(file, threaded=not lexicon_only)
         for path in files:
             reader = CommentReader(path, content.aliases, platform, None, layout or Layout())
             spool.add(reader, out)
@@ -102,8 +105,8 @@ def scan_files(
 class _Spool:
     """The files' rows on disk. Bad input and every column show before any work is done."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.rows = file, 0
+    def __init__(self, file: IO[bytes], *, threaded: bool) -> None:
+        self.file, self.threaded, self.rows = file, threaded, 0
         self.columns: dict[str, None] = {}
         self.platforms: set[str] = set()
         self._parts: list[tuple[int, str | None]] = []
@@ -117,24 +120,32 @@ class _Spool:
                 self.columns |= dict.fromkeys(chunk.columns)
                 self.rows += len(chunk)
                 check_output(out, self.rows)
-                table, sink = chunk.table.append_column("", platforms), pa.BufferOutputStream()
+                threads = np.zeros(len(chunk), np.uint64)
+                if self.threaded:
+                    from annot.aid.threads import keys
+
+                    threads = keys(platforms.to_pylist(), reader.threads(chunk, found).to_pylist())
+                table = chunk.table.append_column("", platforms).append_column("", [threads])
+                sink = pa.BufferOutputStream()
                 with pa.ipc.new_stream(sink, table.schema, options=options) as stream:
                     stream.write(table)
                 self._parts.append((self.file.write(sink.getvalue()), found.get("text")))
                 advance(len(chunk))
 
     def parts(self, cells: deque[pa.Table]) -> Iterator[pa.Table]:
-        """Each part's cleaned texts and platforms. Its other cells stay behind, in `cells`."""
+        """Each part's clean texts, platforms and threads. Its cells stay behind, in `cells`."""
         self.file.seek(0)
         for size, text in self._parts:
             table = pa.ipc.open_stream(self.file.read(size)).read_all()
-            last = table.num_columns - 1
             for start in range(0, len(table), PART_ROWS):
                 # A slice would be pickled with all the rows that it was cut from.
                 part = table.take(np.arange(start, min(start + PART_ROWS, len(table))))
-                cells.append(part.remove_column(last))
+                cells.append(part.select(range(part.num_columns - 2)))
+                platforms, threads = part.columns[-2:]
                 texts = pa.repeat("", len(part)) if text is None else part[text].combine_chunks()
-                yield pa.table({"text": clean_text(texts), "platform": part.column(last)})
+                yield pa.table(
+                    {"text": clean_text(texts), "platform": platforms, "thread": threads}
+                )
 
 
 def _on_cluster_in_private(
@@ -151,17 +162,16 @@ def _on_cluster_in_private(
     with closing(on_cluster(address, scanner, map(leaving, parts))) as findings:
         for theirs in findings:
             ours, personal = stayed.popleft()
-            places = np.argsort(np.asarray(personal), kind="stable")
-            yield pa.concat_tables([theirs, ours]).take(np.argsort(places))
+            yield in_order([theirs, ours], np.asarray(personal))
 
 
-def _judge(ws: Workspace, rows: int, best: bool | None) -> tuple[Judge, str, bool]:
+def _judge(ws: Workspace, rows: int, best: bool | None) -> tuple["Judge", str, bool]:
     """The model, its name, and whether it is a small one that other processes can take."""
     from annot.steps.scoring import BEST_UP_TO, scorer
 
     chosen = scorer(ws, student=rows > BEST_UP_TO if best is None else not best)
     small = chosen.student or not chosen.version.has_student
-    return Judge(chosen.model, chosen.version.values, chosen.threshold), chosen.name, small
+    return chosen.judge, chosen.name, small
 
 
 def _loaded(content: Content, platforms: Iterable[str]) -> Content:

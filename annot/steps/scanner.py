@@ -1,16 +1,22 @@
 """What a scan says of each text."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from annot.aid.protocol import Batch, Model, Values
+from annot.aid.protocol import Array, Batch
 from annot.prefilter.matcher import Matcher
 from annot.scheme.labels import DIMENSIONS, Label
 from annot.values import Hit, Item
 from annot.workspace import Content
+
+if TYPE_CHECKING:
+    from annot.aid.judge import Judge
 
 FINDINGS = pa.schema(
     [
@@ -20,13 +26,6 @@ FINDINGS = pa.schema(
         *((name, pa.string()) for name in (*DIMENSIONS, "grade")),
     ]
 )
-
-
-@dataclass(frozen=True)
-class Judge:
-    model: Model
-    values: Values
-    threshold: float
 
 
 @dataclass(frozen=True)
@@ -40,56 +39,71 @@ class Scanner:
     judge: Judge | None
 
     def __call__(self, rows: pa.Table) -> pa.Table:
-        """`FINDINGS` for a table of clean `text` and `platform`. An empty text gets no score."""
-        encoded = rows["text"].combine_chunks().dictionary_encode()
+        """`FINDINGS` for a table of clean `text`, `platform` and the key of each `thread`."""
         platforms = rows["platform"].combine_chunks().dictionary_encode()
-        # Copies of a text on one platform are scored once.
-        size = len(encoded.dictionary)
-        pairs = np.asarray(platforms.indices, np.int64) * size + np.asarray(encoded.indices)
-        pairs, inverse = np.unique(pairs, return_inverse=True)
+        numbers = np.asarray(platforms.indices)
         parts = [
-            self._findings(encoded.dictionary.take(pairs[pairs // size == i] % size), platform)
-            for i, platform in enumerate(platforms.dictionary.to_pylist())
+            self._findings(rows.filter(numbers == number), platform)
+            for number, platform in enumerate(platforms.dictionary.to_pylist())
         ]
-        return pa.concat_tables([FINDINGS.empty_table(), *parts]).take(inverse)
+        return in_order([FINDINGS.empty_table(), *parts], numbers)
 
-    def _findings(self, column: pa.Array, platform: str) -> pa.Table:
-        texts = column.to_pylist()
+    def _findings(self, rows: pa.Table, platform: str) -> pa.Table:
+        # Copies of a text are matched and scored once.
+        encoded = rows["text"].combine_chunks().dictionary_encode()
+        texts, index = encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
         hits = (self.matcher or self.content.matcher(platform)).find(texts)
-        found: dict[str, Any] = {name: pa.nulls(len(texts)) for name in FINDINGS.names}
-        found["terms"] = [
-            "|".join(dict.fromkeys(h.term for h in its)) if its else "" for its in hits
-        ]
-        found["disguises"] = [_disguises(its) if its else "" for its in hits]
+        found: dict[str, Any] = {name: pa.nulls(len(rows)) for name in FINDINGS.names}
+        for name, describe in ("terms", _terms), ("disguises", _disguises):
+            found[name] = pa.array([describe(its) if its else "" for its in hits]).take(index)
         if self.judge:
             # The model has learnt from the workspace's own lexicons.
             own = self.content.matcher(platform).find(texts) if self.matcher else hits
-            found |= self._judged(self.judge, Batch([Item(t, platform) for t in texts], own))
+            batch = Batch([Item(text, platform) for text in texts], own)
+            found |= self._judged(self.judge, batch, index, np.asarray(rows["thread"]))
         return pa.table(found).cast(FINDINGS)
 
-    def _judged(self, judge: Judge, batch: Batch) -> dict[str, Any]:
-        scores, platform = judge.model.predict(batch), batch.items[0].platform
-        empty = np.array([not item.text for item in batch.items])
-        toxic = (scores.p_toxic >= judge.threshold) & ~empty
+    def _judged(self, judge: Judge, batch: Batch, index: Array, threads: Array) -> dict[str, Any]:
+        """Columns for rows whose texts are at `index` in the batch. An empty text gets no score."""
+        scores, platform = judge.by_text(batch), batch.items[0].platform
+        p_toxic = judge.threads.apply(scores.p_toxic[index], threads)
+        texts = np.array(batch.texts, object)[index]
+        empty = texts == ""
+        toxic = (p_toxic >= judge.threshold) & ~empty
         codes = {
-            name: np.array(judge.values[name], object)[scores.dimensions[name].argmax(1)]
+            name: np.array(judge.values[name], object)[scores.dimensions[name].argmax(1)[index]]
             for name in DIMENSIONS
         }
-        grades = np.full(len(batch), "non_toxic", object)
-        known: dict[tuple[str, ...], str] = {}
-        rules = self.content.pipelines[platform].calibration
-        by_text = {rule.labels for rule in rules if rule.needs_jargon}
-        rows = np.flatnonzero(toxic)
-        for row, *chosen in zip(rows, *(column[rows] for column in codes.values()), strict=True):
-            if (key := tuple(chosen)) not in known or key in by_text:
-                grading = self.content.grade(Label(True, *key), platform, batch.items[row].text)
-                known[key] = grading.grade if grading else ""
-            grades[row] = known[key]
+        grades = np.full(len(index), "non_toxic", object)
+        labels = zip(*(column[toxic] for column in codes.values()), strict=True)
+        grades[toxic] = list(self._grades(labels, texts[toxic], platform))
         return {
-            "p_toxic": pa.array(scores.p_toxic.astype(float).round(4), mask=empty),
+            "p_toxic": pa.array(p_toxic.round(4), mask=empty),
             **{name: pa.array(column, pa.string(), ~toxic) for name, column in codes.items()},
             "grade": pa.array(grades, pa.string(), empty),
         }
+
+    def _grades(
+        self, labels: Iterable[tuple[str, ...]], texts: Iterable[str], platform: str
+    ) -> Iterator[str]:
+        """Each label is graded once, unless its grade depends on the text."""
+        rules = self.content.pipelines[platform].calibration
+        by_text = {rule.labels for rule in rules if rule.needs_jargon}
+        known: dict[tuple[str, ...], str] = {}
+        for codes, text in zip(labels, texts, strict=True):
+            if codes not in known or codes in by_text:
+                grading = self.content.grade(Label(True, *codes), platform, text)
+                known[codes] = grading.grade if grading else ""
+            yield known[codes]
+
+
+def in_order(parts: list[pa.Table], numbers: Array) -> pa.Table:
+    """Rows that were dealt to `parts` by their `numbers`, lowest first, as they stood before."""
+    return pa.concat_tables(parts).take(np.argsort(np.argsort(numbers, kind="stable")))
+
+
+def _terms(hits: tuple[Hit, ...]) -> str:
+    return "|".join(dict.fromkeys(hit.term for hit in hits))
 
 
 def _disguises(hits: tuple[Hit, ...]) -> str:

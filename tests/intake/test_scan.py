@@ -6,15 +6,19 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from annot.aid.restoring import Restorer, save_words
+from annot.aid.threads import Threads, keys
 from annot.errors import AnnotError
 from annot.jobs import scanning
 from annot.jobs.creating import create_workspace
 from annot.jobs.scanning import scan_files
 from annot.scheme.labels import DIMENSIONS, Label
-from annot.steps import spreading
+from annot.steps import scoring, spreading
 from annot.steps.scoring import scorer
 from annot.values import Item
 
@@ -54,6 +58,28 @@ def test_each_row_comes_out_in_order_with_the_models_view(trained, cli, tmp_path
     assert rows[0]["p_toxic"] == pytest.approx(expected.p_toxic, abs=1e-4)
     assert Label(True, *(rows[0][name] for name in DIMENSIONS)) == expected.label
     assert rows[0]["grade"] == trained.grade(expected.label, "xiaohongshu").grade
+
+
+def test_a_scan_reads_threads_and_disguised_words_as_the_scorer_does(
+    trained, tmp_path, monkeypatch
+):
+    chosen = scorer(trained)
+    save_words(tmp_path, ["恶心"])
+    known = np.sort(keys(["weibo"] * 2, ["7391234567890123456", "n2"]))
+    threads = Threads(known, np.array([9.0, -9.0]), np.ones(1))
+    chosen.judge = replace(chosen.judge, restorer=Restorer(tmp_path), threads=threads)
+    monkeypatch.setattr(scoring, "scorer", lambda ws, student: chosen)
+    said = [("还行吧", t) for t in ("'7391234567890123456", "n2", "n3", "")] + [("真e xin", "")]
+    path = tmp_path / "a.csv"
+    path.write_text("text,note_id\n" + "".join(f"{a},{b}\n" for a, b in said), "utf-8")
+    scan_files(trained, [path], tmp_path / "out.jsonl", platform="weibo")
+    rows = read(tmp_path / "out.jsonl")
+    items = [Item(text, "weibo", thread=thread.lstrip("'")) for text, thread in said]
+    found = [row["p_toxic"] for row in rows]
+    assert found == pytest.approx(chosen.scores(items).p_toxic, abs=1e-4)
+    assert min(found[:2]) < found[2] == found[3] < max(found[:2])
+    assert sorted(row["grade"] == "non_toxic" for row in rows[:2]) == [False, True]
+    assert found[4] > scorer(trained).scores(items[4:]).p_toxic[0] + 0.01
 
 
 def test_terms_are_found_outside_a_workspace_but_scores_are_not(cli, tmp_path, monkeypatch):
