@@ -22,6 +22,8 @@ BACKUPS = "backups"
 _PRIVATE = ".private"
 _FOLDERS = ("guides", "pipelines", "models", "releases", "reports")
 _FORMAT = b"annot backup 1"
+# Weights are most of an old workspace, and deflating them would take most of the time.
+_PACKING = {".safetensors": zipfile.ZIP_STORED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,7 @@ def back_up(ws: Workspace, path: Path | None = None) -> Backup:
             for file in _own_files(ws):
                 # A round may remove an old file while this runs.
                 with suppress(FileNotFoundError):
-                    archive.write(file, file.relative_to(ws.path))
+                    archive.write(file, file.relative_to(ws.path), _PACKING.get(file.suffix))
             files = len(archive.filelist)
     return Backup(path, files, path.stat().st_size)
 

@@ -3,13 +3,12 @@
 import heapq
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from ahocorasick_rs import AhoCorasick
 from sqlalchemy import Connection
 
@@ -173,17 +172,20 @@ def _some(found: set[int], what: str) -> set[int]:
     return found
 
 
-def _holders(ws: Workspace, ids: Collection[int], texts: Collection[str]) -> list[Holder]:
-    wanted = pa.array(ids, pa.int64())
-    forms = pa.array({form for text in texts for form in (text, mask(text))}, pa.string())
-    found = []
+def _forms(texts: Iterable[str]) -> set[str]:
+    """Each as it is, and masked, as releases and LLMs have it."""
+    return {form for text in texts for form in (text, mask(text))}
+
+
+def _holders(ws: Workspace, ids: set[int], texts: Iterable[str]) -> list[Holder]:
+    forms, found = _forms(texts), []
     for name in known_releases(ws):
         release, rows, as_context = locate_release(ws, name), 0, 0
         # A release whose files are damaged or gone must not stand in the way of an erasure.
         try:
             for table in release.tables(["id", "parent"]):
-                rows += pc.sum(pc.is_in(table["id"], wanted)).as_py()
-                as_context += pc.sum(pc.is_in(table["parent"], forms)).as_py()
+                rows += len(ids.intersection(table["id"].to_pylist()))
+                as_context += sum(text in forms for text in table["parent"].drop_null().to_pylist())
         except (AnnotError, OSError, pa.ArrowInvalid):
             note(f"Release {name} cannot be read, so it may hold what is withdrawn.")
         if rows or as_context:
@@ -206,9 +208,7 @@ def _unquoter(db: Connection, texts: Mapping[int, str]) -> Callable[[str], str]:
 
 def _quote_finder(texts: Iterable[str]) -> Callable[[str], bool]:
     """Tells whether some writing shares a telling run of characters with one of the texts."""
-    # An LLM saw them masked.
-    forms = {form for text in texts for form in (text, mask(text))}
-    size = store.TELLING
+    forms, size = _forms(texts), store.TELLING
     runs = AhoCorasick({f[at : at + size] for f in forms for at in range(len(f) - size + 1)})
     return lambda writing: bool(runs.find_matches_as_indexes(writing))
 
