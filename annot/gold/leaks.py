@@ -54,14 +54,16 @@ class LeakSearch:
         self._prints += fingerprints(table["text"].combine_chunks()).tobytes()
 
     def leaks(self) -> dict[int, Leak]:
-        """By the id of the row that is more held out: test before dev before train."""
+        """By the id of the row that is more held out: test before dev before train.
+
+        Which rows are compared does not depend on their splits. So once these rows are in the
+        split `none`, the search finds nothing, although it is approximate.
+        """
         rows, found = np.frombuffer(self._rows, _ROW), {}
-        inside = np.flatnonzero(rows["split"] != _NONE)
-        groups = np.asarray(pa.array(rows["group"][inside]).dictionary_encode().indices)
         searches: dict[Kind, tuple[Rows, Rows]] = {
-            "text": self._alike(rows, inside),
-            "group": _above_least(rows, inside, groups),
-            "synthetic": _synthetic(rows, inside),
+            "text": _above_least(rows["split"], *self._alike()),
+            "group": _above_least(rows["split"], _numbered(rows["group"])),
+            "synthetic": _synthetic(rows),
         }
         for kind, (held_out, others) in searches.items():
             for pair in zip(rows[held_out], rows[others], strict=True):
@@ -69,25 +71,13 @@ class LeakSearch:
                 found[int(pair[0]["id"])] = Leak(kind, dict(splits))
         return dict(sorted(found.items()))
 
-    def set_aside(self) -> dict[int, str]:
-        """Move rows to the split `none` until nothing leaks, and give each id's former split.
-
-        The held-out row goes, since a model may have been trained on the other.
-        """
-        rows, moved = np.frombuffer(self._rows, _ROW), {}
-        # The search is approximate, so with fewer rows it can find more.
-        while found := self.leaks():
-            moved |= {item: leak.rows[item] for item, leak in found.items()}
-            rows["split"][np.searchsorted(rows["id"], list(found))] = _NONE
-        return dict(sorted(moved.items()))
-
-    def _alike(self, rows: NDArray[np.void], inside: Rows) -> tuple[Rows, Rows]:
+    def _alike(self) -> tuple[Rows, tuple[Rows, Rows]]:
+        """A number for each row's skeleton, and the pairs of those numbers that are near."""
         prints = np.frombuffer(self._prints, FINGERPRINT)
-        _, first, skeletons = np.unique(
-            prints["skeleton"][inside], return_index=True, return_inverse=True
-        )
-        near = near_pairs(prints.take(inside[first]))
-        return _above_least(rows, inside, skeletons, near)
+        skeletons = _numbered(prints["skeleton"])
+        one_each = np.zeros(skeletons.max() + 1, np.intp)
+        one_each[skeletons] = np.arange(len(prints))
+        return skeletons, near_pairs(prints.take(one_each))
 
 
 def leaks(release: Release) -> list[Leak]:
@@ -98,33 +88,33 @@ def leaks(release: Release) -> list[Leak]:
     return list(search.leaks().values())
 
 
+def _numbered(values: NDArray[np.int64]) -> Rows:
+    """Equal values get the same number, counted from 0 in order of value."""
+    return np.unique(values, return_inverse=True)[1]
+
+
 def _above_least(
-    rows: NDArray[np.void],
-    inside: Rows,
-    keys: Rows,
-    near: tuple[Rows, Rows] | None = None,
+    splits: NDArray[np.uint8], keys: Rows, near: tuple[Rows, Rows] | None = None
 ) -> tuple[Rows, Rows]:
-    """Each row whose key is also in a less held-out split, with such a row.
-
-    Keys are numbered from 0, and `near` pairs those that count as alike.
-    """
-    # Split and place in one number, whose least is the first row of the least held-out split.
-    order = rows["split"][inside].astype(np.intp) * len(rows) + inside
-    least = np.full(len(inside), _NONE * len(rows))
-    np.minimum.at(least, keys, order)
-    if near is not None:
+    """Each row whose key, or a `near` one, is also in a less held-out split, with such a row."""
+    size = len(keys)
+    # Split and row in one number, whose least is the first row of the least held-out split.
+    least = np.full(size, _NONE * size)
+    np.minimum.at(least, keys, splits.astype(np.intp) * size + np.arange(size))
+    if near:
         np.minimum.at(least, np.concatenate(near), least[np.concatenate(near[::-1])])
-    splits, others = np.divmod(least[keys], len(rows))
-    above = rows["split"][inside] > splits
-    return inside[above], others[above]
+    lowest, others = np.divmod(least[keys], size)
+    above = np.flatnonzero((splits > lowest) & (splits != _NONE))
+    return above, others[above]
 
 
-def _synthetic(rows: NDArray[np.void], inside: Rows) -> tuple[Rows, Rows]:
-    """A source that the release lacks, or has in no split, cannot leak."""
-    made = inside[rows["source"][inside] != 0]
+def _synthetic(rows: NDArray[np.void]) -> tuple[Rows, Rows]:
+    """Each synthetic row or source that is in dev or test, with the other of the two."""
+    placed = rows["split"] != _NONE
+    made = np.flatnonzero(placed & (rows["source"] != 0))
     at = np.searchsorted(rows["id"], rows["source"][made]).clip(max=len(rows) - 1)
-    there = (rows["id"][at] == rows["source"][made]) & (rows["split"][at] != _NONE)
-    pairs = np.stack([made, np.where(there, at, made)])
-    pairs = np.where(rows["split"][pairs[0]] != _TRAIN, pairs, pairs[::-1])
-    held_out, others = pairs[:, rows["split"][pairs[0]] != _TRAIN]
-    return held_out, others
+    # A row stands in for a source that the release lacks, or has in no split.
+    sources = np.where((rows["id"][at] == rows["source"][made]) & placed[at], at, made)
+    one, other = np.concatenate([made, sources]), np.concatenate([sources, made])
+    held_out = rows["split"][one] != _TRAIN
+    return one[held_out], other[held_out]

@@ -106,7 +106,8 @@ def _write_rows(
             advance(len(batch.ids))
         if not encoder.standings:
             _refuse_empty(db, origins)
-        aside = encoder.search.set_aside()
+        # The held-out row goes, since a model may have been trained on the other.
+        aside = {item: leak.rows[item] for item, leak in encoder.search.leaks().items()}
         waiting.seek(0)
         sealer.add(ROWS, in_no_split(blocks(waiting), aside))
     return aside

@@ -109,8 +109,9 @@ def plant(ws, change):
 @PLANTED
 def test_verify_finds_a_planted_leak(ws, four, cli, monkeypatch, planted, kind):
     plant(ws, planted)
-    monkeypatch.setattr(LeakSearch, "set_aside", lambda self: {})
-    release(ws, "v1", ["imported"])
+    with monkeypatch.context() as patch:
+        patch.setattr(LeakSearch, "leaks", lambda self: {})
+        release(ws, "v1", ["imported"])
     done = cli.run(ws, "gold", "verify", "--json")
     [verdict] = json.loads(done.stdout)["releases"]
     assert done.returncode == 1
@@ -146,7 +147,7 @@ def test_a_test_comment_that_repeats_a_seed_example_is_set_aside(ws, load, cli):
     assert cli.json(ws, "gold", "verify")["ok"]
 
 
-def test_a_crowd_of_near_duplicates_is_searched_until_none_leaks(ws, load, cli):
+def test_a_crowd_of_near_duplicates_leaves_no_leak(ws, load, cli):
     texts = comments(300)
     load(ws, [{"text": text, "toxic": 0} for text in texts])
     rows = [{"id": at + 1, "text": texts[0] * 3 + text[:2]} for at, text in enumerate(texts)]
