@@ -161,3 +161,11 @@ def test_the_quick_sections_count_what_the_rounds_did(any_ws, cli):
 def test_the_report_replaces_no_other_kind_of_file(ws, cli):
     assert ".html" in cli.error(ws, "report", "-o", ws.path / "annot.db")
     assert cli.json(ws, "status")["platforms"] == {}
+
+
+def test_a_mistyped_reference_platform_is_traced_to_its_setting(ws, cli):
+    stock(ws, 3)
+    cli.json(ws, "label", 1, "clean")
+    with ws.editing_settings() as settings:
+        settings["report"] = {"reference": {"wiebo": 1}}
+    assert "report.reference" in cli.error(ws, "report")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from annot.aid.registry import Registry, Score
+from annot.errors import AnnotError
 from annot.quality.agreement import NAMES, Rating, agreements, values_of
 from annot.quality.annotators import independent
 from annot.quality.coverage import ENOUGH, thin_cells
@@ -105,7 +106,10 @@ def coverage(ws: Workspace) -> Coverage | TooLittle:
         totals[platform] += count
         toxic[platform] += count * label.toxic
     pools = {funnel["id"]: funnel["pool"] for funnel in funnels}
-    wanted = {ws.platform(name): share for name, share in ws.settings.report.reference.items()}
+    try:
+        wanted = {ws.platform(name): share for name, share in ws.settings.report.reference.items()}
+    except AnnotError as error:
+        raise AnnotError(f"The setting report.reference is wrong. {error}") from None
     whole, platforms = sum(wanted.values()), {}
     for name in sorted({*totals, *wanted}, key=lambda name: (-totals[name], name)):
         platforms[name] = PlatformCoverage(
