@@ -23,16 +23,29 @@ class OpenWorkspace(Workspace):
 
         return read_release(self, name)
 
-    def predict(self, texts: Iterable[str] | str, platform: str = GENERAL) -> DataFrame:
-        """The aid model's view: a row per text, with `p_toxic`, `toxic`, dimensions and `grade`."""
+    def predict(
+        self,
+        texts: Iterable[str] | str,
+        platform: str = GENERAL,
+        threads: Iterable[str] | None = None,
+    ) -> DataFrame:
+        """The aid model's view: a row per text, with `p_toxic`, `toxic`, dimensions and `grade`.
+
+        `threads` has each text's post, by the id that it was imported with, or "" if unknown.
+        """
         from pandas import DataFrame
 
         from annot.steps.scoring import predict
 
         platform = self.platform(platform)
-        items = [Item(text, platform) for text in ([texts] if isinstance(texts, str) else texts)]
-        if wrong := [at for at, item in enumerate(items) if not isinstance(item.text, str)]:
-            raise TypeError(f"texts[{wrong[0]}] is {items[wrong[0]].text!r}, not a string")
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        threads = [""] * len(texts) if threads is None else list(threads)
+        if len(threads) != len(texts):
+            raise ValueError(f"there are {len(texts)} texts and {len(threads)} threads")
+        for name, values in (("texts", texts), ("threads", threads)):
+            if wrong := [at for at, value in enumerate(values) if not isinstance(value, str)]:
+                raise TypeError(f"{name}[{wrong[0]}] is {values[wrong[0]]!r}, not a string")
+        items = [Item(text, platform, thread=t) for text, t in zip(texts, threads, strict=True)]
         rows = []
         for item, prediction in zip(items, predict(self, items), strict=True):
             label = prediction.label

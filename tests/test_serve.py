@@ -12,11 +12,12 @@ import httpx
 import openai
 import pytest
 
+import annot
 from annot.jobs import desk
 from annot.jobs.creating import create_workspace
 from annot.steps.learn import learn, use
 from annot.store.desk import Filter
-from tests.people import MemoryTool, stock, truth
+from tests.people import MemoryTool, comments, stock, truth
 
 ABUSE, KIND = "你真垃圾，滚出去，脑残", "今天的晚霞真好看，谢谢分享"
 TOKEN = "a-long-enough-token"
@@ -174,3 +175,18 @@ def test_any_other_address_needs_a_token_and_a_token_is_enforced(served, cli):
         assert judge(api, KIND).status_code == 401
         api.headers["Authorization"] = f"Bearer {TOKEN}"
         assert judge(api, KIND).status_code == 200
+
+
+def test_a_known_thread_bears_on_the_verdict_here_and_in_python(ws, cli, tmp_path):
+    # The text tells nothing: three threads are abusive, and three are calm.
+    rows = (f"{text[:14]},n{at % 6},{int(at % 6 < 3)}" for at, text in enumerate(comments(240)))
+    (tmp_path / "threads.csv").write_text("\n".join(["text,thread,toxic", *rows]), "utf-8")
+    cli.json(ws, "import", tmp_path / "threads.csv", "--platform", "weibo")
+    learn(ws)
+    threads = ["n0", "", "n5"]
+    with serving(ws) as api:
+        reply = judge(api, *({"text": KIND, "thread": t} for t in threads), platform="weibo")
+    abusive, unknown, calm = (verdict["p_toxic"] for verdict in reply.json()["results"])
+    assert abusive > unknown > calm
+    scored = annot.open(ws.path).predict([KIND] * 3, "weibo", threads)
+    assert scored.p_toxic.tolist() == pytest.approx([abusive, unknown, calm], abs=1e-4)

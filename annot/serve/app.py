@@ -47,7 +47,7 @@ def create_app(ws: Workspace, *, token: str = "", best: bool = False) -> FastAPI
             raise HTTPException(413, f"A request may hold {limits.max_batch:,} comments at most.")
         platform = engine.moderator.ws.platform(platform)
         rate.spend(len(comments))
-        return [Item(comment.text, platform, comment.parent, comment.post) for comment in comments]
+        return [Item(c.text, platform, c.parent, c.post, thread=c.thread) for c in comments]
 
     @app.post("/v1/comments")
     async def comments(body: Comments) -> Response:

@@ -16,6 +16,7 @@ class Comment(BaseModel):
     text: Text
     parent: Text = Field("", description="The comment that it replies to.")
     post: Text = Field("", description="The post that it stands under.")
+    thread: str = Field("", max_length=200, description="That post's id, as it was imported.")
 
 
 def _as_comment(value: Any) -> Any:
