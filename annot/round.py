@@ -45,7 +45,7 @@ def run_round(
         if standing.waiting:
             return finish(ws, exchange, outcome, "waiting")
 
-        certificate = conclude_audit(ws, platform, closing=True)
+        certificate = conclude_audit(ws, platform)
         quality = check(ws, platform)
         outcome = replace(outcome, certificate=certificate, quality=quality, learned=learn(ws))
         if options.collect_only:
@@ -59,5 +59,5 @@ def run_round(
         audit = plan_audit(ws, platform, this.id, budget=options.audit_budget, seed=options.seed)
         settle(ws, platform)  # Gives out the audit's items.
         exchange.push()
-        outcome = outcome.with_batch(annotated, routed, audit.sentence)
+        outcome = outcome.with_batch(annotated, routed, audit)
         return finish(ws, exchange, outcome, "started")

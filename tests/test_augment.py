@@ -150,7 +150,11 @@ def test_rows_that_lower_the_score_are_not_kept(ws, cli, llm_server):
 
 @pytest.mark.parametrize(
     ("size", "arguments", "message"),
-    [(10, [], "Run more rounds first"), (90, THREAT, "annot llm add")],
+    [
+        (10, [], "Run more rounds first"),
+        (90, THREAT, "annot llm add"),
+        (10, [*THREAT, "--method", "disguise"], "Only LLMs"),
+    ],
 )
 def test_what_is_lacking_is_named(ws, cli, size, arguments, message):
     labelled_pool(ws, size)

@@ -61,6 +61,8 @@ def augment(
 ) -> Augmented:
     """`count` is pairs for the LLMs, which write `label` or else the thin cells, or variants."""
     method = method or ("llm" if ws.settings.panel.llms or label else "disguise")
+    if label and method != "llm":
+        raise AnnotError("Only LLMs write to a label. Leave out the label or --method disguise.")
     rng = Random(seed)
     with ws.exclusive():
         plain = gather(ws)

@@ -8,13 +8,15 @@ PATIENCE = 120
 """Seconds to wait for a server that is at work."""
 
 
-def http_client(url: str) -> httpx.Client:
+def http_client(url: str, *, managed: bool = False) -> httpx.Client:
+    """A `managed` server is on this machine, whatever address it listens on."""
     return httpx.Client(
         timeout=httpx.Timeout(PATIENCE, connect=10),
         # Django wants this with a form that comes over TLS.
         headers={"Referer": f"{url}/"},
         # A proxy for the internet must not be handed what is meant for this machine.
         mounts={"http://127.0.0.1": None, "http://localhost": None},
+        trust_env=not managed,
     )
 
 

@@ -2,11 +2,11 @@
 
 import re
 from typing import Self
-from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from annot.files import Document
+from annot.settings.addresses import plain_address
 
 # "aid" is the aid model's name as a voter.
 _NAME = re.compile(r"(?!aid$)\w[\w.-]{0,39}")
@@ -40,16 +40,7 @@ class LlmSettings(Document):
     @field_validator("base_url")
     @classmethod
     def _plain_address(cls, url: str) -> str:
-        try:
-            parts = urlsplit(url.strip())
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or not url.isprintable() or " " in url.strip():
-            raise ValueError("must look like https://host/v1")
-        if "@" in parts.netloc or parts.query or parts.fragment:
-            raise ValueError("must hold no password and no query")
-        return url.strip().rstrip("/").removesuffix("/chat/completions")
+        return plain_address(url, "https://host/v1").removesuffix("/chat/completions")
 
     @field_validator("key_env")
     @classmethod

@@ -3,9 +3,10 @@
 from ipaddress import IPv4Address
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from annot.files import Document
+from annot.settings.addresses import plain_address
 
 
 class ReviewSettings(Document):
@@ -27,6 +28,11 @@ class ReviewSettings(Document):
         pattern=r"^(https?://[^/\s@?#]+/?)?$",
         description="Its address as annotators see it, such as that of a proxy with TLS.",
     )
+
+    @field_validator("url", "public_url")
+    @classmethod
+    def _plain_address(cls, url: str) -> str:
+        return url and plain_address(url, "https://label.example.org")
 
     @model_validator(mode="after")
     def _hang_together(self) -> Self:

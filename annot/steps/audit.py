@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from random import Random
 from typing import Any
 
@@ -26,12 +26,6 @@ from annot.values import Job
 from annot.workspace import Workspace
 
 
-@dataclass(frozen=True, slots=True)
-class AuditPlan:
-    sentence: str
-    """What the audit covers, or how far off one is."""
-
-
 def plan_audit(
     ws: Workspace,
     platform: str,
@@ -39,17 +33,18 @@ def plan_audit(
     *,
     budget: int | None = None,
     seed: int | None = None,
-) -> AuditPlan:
+) -> str:
     """Freeze a set and draw its audit, if that is forecast to accept more labels than it costs.
 
-    `budget` is in answers. A round that has its audit already gets the same one back.
+    Returns what the audit covers, or how far off one is. `budget` is in answers. A round that has
+    its audit already keeps it.
     """
     if not ws.settings.certificate.enabled:
-        return AuditPlan("Audits are off, so no machine label is accepted.")
+        return "Audits are off, so no machine label is accepted."
     with ws.db.connect() as db:
         history = store.list_certificates(db, platform=platform)
         if drawn := store.list_certificates(db, round_id=round_id) or _open(db, platform):
-            return AuditPlan(drawn[0].sentence)
+            return drawn[0].sentence
         audited = [one for past in history for one in store.frozen(db, past.id, audited=True)]
         attempt = 1 + next(
             (at for at, past in enumerate(reversed(history)) if past.state == "passed"),
@@ -58,12 +53,12 @@ def plan_audit(
         terms = _terms(ws, db, platform, history, attempt, budget)
         rng = Random(f"{salt(db) if seed is None else seed} audit {round_id}")
     if terms.max_audit < MIN_AUDIT:
-        return AuditPlan(f"None: an audit takes {MIN_AUDIT} items, and there is no room for them.")
+        return f"None: an audit takes {MIN_AUDIT} items, and there is no room for them."
     found = cohorts(ws, platform, terms, audited, rng)
     paying = [(c.forecast, c) for c in found if c.forecast and c.labels]
     if not paying:
         hopes = [c.forecast for c in found if c.forecast]
-        return AuditPlan(sentences.far_off(terms.claim, hopes, max(c.evidence for c in found)))
+        return sentences.far_off(terms.claim, hopes, max(c.evidence for c in found))
     hope, cohort = max(paying, key=lambda pair: pair[0].gain)
     design = Design(
         cohort.source,
@@ -77,7 +72,7 @@ def plan_audit(
     labels, sentence = graded(ws, platform, cohort.labels), sentences.planned(hope)
     with ws.db.begin() as db:
         store.freeze(db, round_id, design, sentence, labels, sample)
-    return AuditPlan(sentence)
+    return sentence
 
 
 def audit_needs(db: Connection, platform: str) -> list[Job]:
@@ -85,7 +80,7 @@ def audit_needs(db: Connection, platform: str) -> list[Job]:
     return [job for audit in _open(db, platform) for job in _needs(db, audit)]
 
 
-def conclude_audit(ws: Workspace, platform: str, *, closing: bool = True) -> Certificate | None:
+def conclude_audit(ws: Workspace, platform: str) -> Certificate | None:
     """Judge the open audit, once, and accept the rest of its set if it passes.
 
     Call it when its round has closed: an audited item that still has no label counts as wrong.

@@ -33,14 +33,14 @@ def tool_url(ws: Workspace) -> str | None:
     """Where annotators log in, or None while the managed Doccano is down. Starts nothing."""
     settings = ws.settings.review
     if settings.url:
-        return settings.url.rstrip("/")
+        return settings.url
     address = managed_server(ws).address()
-    return address and (settings.public_url.rstrip("/") or address)
+    return address and (settings.public_url or address)
 
 
 def login_name(ws: Workspace, person: str) -> str:
     """What a person logs in with. In Label Studio that is an address, made with their account."""
-    if url := ws.settings.review.url.rstrip("/"):
+    if url := ws.settings.review.url:
         account = server_ledger(ws, url).read().accounts.get(person)
         return (account and account.email) or person
     return person
@@ -85,7 +85,7 @@ def _open(ws: Workspace, start: bool) -> Doccano | LabelStudio:
     from annot.review.doccano.tool import Doccano
 
     platforms = {platform: pipeline.name for platform, pipeline in ws.pipelines.items()}
-    url = ws.settings.review.url.rstrip("/")
+    url = ws.settings.review.url
     if ws.settings.review.tool == "label-studio":
         from annot.review.label_studio.tool import LabelStudio
 
@@ -95,4 +95,4 @@ def _open(ws: Workspace, start: bool) -> Doccano | LabelStudio:
     server = managed_server(ws)
     if not (address := server.start() if start else server.address()):
         raise AnnotError("Doccano is not running. Start it with `annot doccano up`.")
-    return Doccano(Api(address, server.ledger), platforms, tool_url(ws) or address)
+    return Doccano(Api(address, server.ledger, managed=True), platforms, tool_url(ws) or address)

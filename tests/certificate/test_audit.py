@@ -154,7 +154,7 @@ def test_planning_again_gives_the_same_audit(ws, tool):
     first, drawn = tool.round(ws, size=10).audit, frozen_items(ws, audited=True)
     with ws.db.connect() as db:
         again = plan_audit(ws, PLATFORM, latest_round(db, PLATFORM).id, seed=7)
-    assert (again.sentence, frozen_items(ws, audited=True), latest(ws).id) == (first, drawn, 1)
+    assert (again, frozen_items(ws, audited=True), latest(ws).id) == (first, drawn, 1)
 
 
 def test_an_audit_outlasts_a_pause_of_the_whole_team(ws, tool):

@@ -154,3 +154,10 @@ def test_an_existing_label_studio_account_is_used_and_left_alone(ws, label_studi
         tool.revoke(OWNER)
         owner.answer(owner.items(OWNER)[0], ["clean"])
         assert [(held.codes, held.seconds) for held in tool.pull(queue)] == [(("clean",), 4.5)]
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "http://127.0.0.1:eight", "http://a:secret@b"])
+def test_a_mistyped_address_in_the_settings_is_named_and_not_repeated(ws, cli, url):
+    (ws.path / "annot.toml").write_text(f'[review]\nurl = "{url}"\n')
+    message = cli.error(ws, "status")
+    assert "review.url" in message and "secret" not in message

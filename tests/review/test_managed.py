@@ -175,12 +175,17 @@ def test_a_removed_task_leaves_no_text_in_any_file(ws, doccano, doccano_server):
 
 
 def test_it_listens_where_it_is_told_but_beyond_loopback_only_with_a_public_url(
-    ws, managed_doccano
+    ws, managed_doccano, llm_server, monkeypatch
 ):
     with pytest.raises(AnnotError, match="needs public_url"), ws.editing_settings() as settings:
         settings["review"] = {"listen": "0.0.0.0"}
     with ws.editing_settings() as settings:
         settings["review"] = {"listen": "127.0.0.2"}
+    managed_server(ws).start()
+    # The administrator's password must not go to a proxy for the internet.
+    monkeypatch.setenv("http_proxy", llm_server().url.removesuffix("/v1"))
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
 
     with review_tool(ws) as tool:
         assert tool.url.startswith("http://127.0.0.2:")

@@ -14,10 +14,10 @@ ALL = {"limit": 1_000_000}
 
 
 class Api:
-    def __init__(self, url: str, ledger: Ledger) -> None:
+    def __init__(self, url: str, ledger: Ledger, *, managed: bool = False) -> None:
         self.url, self.ledger = url, ledger
         self._token = ledger.read().token
-        self._http = http_client(url)
+        self._http = http_client(url, managed=managed)
         self._http.base_url = httpx.URL(f"{url}/v1/")
 
     def close(self) -> None:

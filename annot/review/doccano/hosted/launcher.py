@@ -46,7 +46,7 @@ def configure(secret: str, public_url: str = "") -> None:
         "CELERY_BROKER_URL": "memory://",
         "CELERY_TASK_ALWAYS_EAGER": True,
         "CELERY_TASK_STORE_EAGER_RESULT": True,
-        "CSRF_TRUSTED_ORIGINS": [public_url.rstrip("/")] if public_url else [],
+        "CSRF_TRUSTED_ORIGINS": [public_url] if public_url else [],
         "CSRF_COOKIE_SECURE": public_url.startswith("https"),
         "SESSION_COOKIE_SECURE": public_url.startswith("https"),
     }
