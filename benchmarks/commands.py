@@ -14,6 +14,7 @@ from large_export import ANNOT, measure, write_export
 
 from annot.jobs.creating import create_workspace
 from annot.steps.tool import managed_server
+from annot.store.items import get_items
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.people import CLEAN, INSULT, MemoryTool, hire
@@ -26,8 +27,8 @@ COMMANDS = [
     ROUND,
     f"{ROUND} --collect-only",
     "search 不可能的话",
-    "show 500",
-    "label 500 clean",
+    "show {item}",
+    "label {item} A2 B2 C2 D2",
     "requeue --term 垃圾",
     "model train",
     "agreement",
@@ -38,7 +39,7 @@ COMMANDS = [
     "gold release v1",
     "gold export v1 -o {folder}/gold.csv",
     "backup {folder}/backup.zip",
-    "withdraw 500 --yes",
+    "withdraw {item}",
     "scan {folder}/comments.csv --lexicon-only -o {folder}/scan.csv",
     "scan {folder}/comments.csv -o {folder}/scan.csv",
 ]
@@ -56,17 +57,20 @@ def costs(data, folder, comments, rounds):
     ws = create_workspace(folder / "ws", aid="linear")
     write_export(data, folder / "comments.csv", comments, crawler=True)
 
-    def run(line):
-        return measure(*ANNOT, *line.format(folder=folder).split(), "-w", ws.path)
+    def run(line, item=None):
+        return measure(*ANNOT, *line.format(folder=folder, item=item).split(), "-w", ws.path)
 
     for name in ("import", "import, again"):
         yield name, run("import {folder}/comments.csv --platform weibo")
     hire(ws, "an", "bo", adjudicator="judge")
     MemoryTool().play(ws, rounds, answer, platform="weibo", size=200)
+    # A new label in the train split gives `model train` something to do.
+    with ws.db.connect() as db:
+        item = min(n for n, one in get_items(db, range(500, 600)).items() if one.split == "train")
     try:
         run("doccano up")
         for line in COMMANDS:
-            yield line.replace("{folder}/", ""), run(line)
+            yield line.replace("{folder}/", "").format(item="ID"), run(line, item)
     finally:
         managed_server(ws).stop()
     for call in PROGRAMS:

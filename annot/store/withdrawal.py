@@ -122,11 +122,11 @@ def erase_comments(db: Connection, ids: Collection[int]) -> None:
         telling = func.length(contexts.c.text) >= TELLING
         # An empty row, unlike a missing one, is not filled by the next import.
         emptied = contexts.update().values(text="")
-        for chunk in chunks(gone):
-            db.execute(emptied.where(contexts.c.text.in_(chunk), telling | nearby))
+        for some in chunks(gone):
+            db.execute(emptied.where(contexts.c.text.in_(some), telling | nearby))
         # A file may give a parent shortened, or with its author's name.
-        for chunk in chunks(refs):
-            db.execute(emptied.filter_by(kind="parent").where(contexts.c.ref.in_(chunk), nearby))
+        for some in chunks(refs):
+            db.execute(emptied.filter_by(kind="parent").where(contexts.c.ref.in_(some), nearby))
 
 
 def erase_import(db: Connection, import_id: int, ids: Collection[int]) -> None:
