@@ -12,6 +12,7 @@ from annot.intake.fingerprints import BANDS, COMPARED_FROM, FINGERPRINT, are_nea
 SPLITS = ("train", "dev", "test", "none")
 _NONE = SPLITS.index("none")
 _MEMBER = np.dtype([("print", FINGERPRINT), ("split", "<u4"), ("group", "<i8")])
+_SKETCH = np.dtype([("low", "<u8"), ("high", "<u8"), ("length", "<u8")])
 
 Rows = NDArray[np.intp]
 
@@ -79,18 +80,27 @@ class Groups:
         known = self._members["print"]
         if not len(known):
             return np.zeros(0, np.intp), np.zeros(0, _MEMBER)
-        pairs = [_across(*_by_band(prints, n), known["bands"][:, n]) for n in range(BANDS)]
-        rows, places = np.concatenate(pairs, axis=1)
-        near = are_near(prints, rows, known, places)
-        return rows[near], self._members.take(places[near])
+        ours, theirs, found = _sketches(prints), _sketches(known), []
+        for band in range(BANDS):
+            pairs = _across(*_by_band(prints, band), known["bands"][:, band])
+            found.append(pairs[:, are_near(ours, pairs[0], theirs, pairs[1])])
+        rows, places = np.concatenate(found, axis=1)
+        return rows, self._members.take(places)
 
 
 def near_pairs(prints: NDArray[np.void]) -> tuple[Rows, Rows]:
     """Rows that are near each other. The prints have distinct skeletons. A pair may repeat."""
-    pairs = [_in_buckets(*_by_band(prints, band)) for band in range(BANDS)]
-    left, right = np.concatenate(pairs, axis=1)
-    near = are_near(prints, left, prints, right)
-    return left[near], right[near]
+    sketches, found = _sketches(prints), []
+    for band in range(BANDS):
+        pairs = _in_buckets(*_by_band(prints, band))
+        found.append(pairs[:, are_near(sketches, pairs[0], sketches, pairs[1])])
+    left, right = np.concatenate(found, axis=1)
+    return left, right
+
+
+def _sketches(prints: NDArray[np.void]) -> NDArray[np.void]:
+    """Only what `are_near` reads. Pairs fall all over the rows, so small rows are quicker."""
+    return prints[["low", "high", "length"]].astype(_SKETCH)
 
 
 def _by_band(prints: NDArray[np.void], band: int) -> tuple[NDArray[np.uint32], Rows]:

@@ -166,8 +166,8 @@ def _copy(
     for name, array in arrays.items():
         if pa.types.is_timestamp(array.type):
             arrays[name] = array = array.cast(pa.string())  # As SQLAlchemy writes a time.
-        if pa.types.is_string(array.type):
-            arrays[name] = pc.if_else(pc.equal(array, ""), None, array)
+        if pa.types.is_string(array.type) and (empty := pc.equal(array, "")).true_count:
+            arrays[name] = pc.if_else(empty, None, array)
     arrays = {name: array for name, array in arrays.items() if array.null_count < len(array)}
     constants = {name: value for name, value in constants.items() if value is not None}
     if arrays:
