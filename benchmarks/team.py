@@ -1,6 +1,6 @@
 """Are the right people and dimensions flagged in a simulated team, and how fast is agreement?
 
-Usage: python benchmarks/team.py --data DIR [--seeds 20]
+Usage: python benchmarks/team.py --data DIR [--seeds 20] [--team WORDS]
 """
 
 import argparse
@@ -20,6 +20,8 @@ SCHEME = Content().scheme
 PEOPLE = ("careless", "confirmer", "an", "bo", "cai", "du")
 POOR = "intent"
 FAULTS = {"careless", "confirmer", POOR}
+FIRST_SEED = 2000
+"""Beyond the seeds that the tests use, and those that the thresholds were set on."""
 
 
 @dataclass(frozen=True)
@@ -105,14 +107,14 @@ def flagged(team, seed):
     return {flag.subject for flag in assess(SCHEME, simulate(team, seed)).flags}
 
 
-def flags(seeds):
+def flags(seeds, words):
     print(f"| Team, {seeds} seeds | Exactly right | Careless | Confirmer | Dimension | Others |")
     print("| --- | --- | --- | --- | --- | --- |")
     for name, team in TEAMS.items():
-        found, wanted = (
-            [flagged(team, s) for s in seeds_of(seeds)],
-            FAULTS if team.faulty else set(),
-        )
+        if words not in name:
+            continue
+        found = [flagged(team, FIRST_SEED + seed) for seed in range(seeds)]
+        wanted = FAULTS if team.faulty else set()
         counts = [
             sum(subjects == wanted for subjects in found),
             *(
@@ -122,11 +124,6 @@ def flags(seeds):
             sum(bool(subjects - FAULTS) for subjects in found),
         ]
         print(f"| {name} | {' | '.join(map(str, counts))} |")
-
-
-def seeds_of(seeds):
-    """Not the seeds that the tests use."""
-    return range(2000, 2000 + seeds)
 
 
 def speed(data):
@@ -164,9 +161,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--team", default="", help="Only the flags of teams named with this.")
     options = parser.parse_args()
-    flags(options.seeds)
-    speed(options.data)
+    flags(options.seeds, options.team)
+    if not options.team:
+        speed(options.data)
 
 
 if __name__ == "__main__":
