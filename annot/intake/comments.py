@@ -96,7 +96,7 @@ class CommentReader:
         self._remarks: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
-    def chunks(self, rows: int = 200_000) -> Iterator[Comments | Posts]:
+    def chunks(self, rows: int = 340_000) -> Iterator[Comments | Posts]:
         for chunk, found in recognised(self.path, self.layout, rows, importing=True):
             if holds_posts(found):
                 yield Posts(
