@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Coroutine, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -21,6 +22,7 @@ from annot.workspace import Workspace
 
 T = TypeVar("T")
 NO_LLM = "No LLM is set up, so the aid model votes alone. Add one with `annot llm add`."
+_LONGEST_REST = 0.05
 
 
 def key_file(ws: Workspace, name: str) -> Path:
@@ -40,6 +42,7 @@ class Journal:
         self._votes: list[dict[str, Any]] = []
         self._replies: dict[str, dict[str, Any]] = {}
         self._charges: dict[str, dict[str, Any]] = {}
+        self._flushes, self._next_flush = 0, 0.0
 
     def recall(self, key: str) -> Reply | None:
         if unsaved := self._replies.get(key):
@@ -72,14 +75,21 @@ class Journal:
         )
 
     async def saved(self) -> None:
-        await asyncio.sleep(0)  # Lets the other calls that have just ended join the transaction.
         if self._replies or self._charges:
-            self.flush()
+            flushes = self._flushes
+            await asyncio.sleep(self._next_flush - time.monotonic())  # Other calls join meanwhile.
+            if self._flushes == flushes:
+                self.flush()
 
     def flush(self) -> None:
+        start = time.monotonic()
         with self._ws.db.begin() as db:
             store.save(db, self._votes, list(self._replies.values()), list(self._charges.values()))
         self._votes, self._replies, self._charges = [], {}, {}
+        self._flushes += 1
+        # A commit stalls every call, so the next one waits for as long as this one took.
+        end = time.monotonic()
+        self._next_flush = end + min(end - start, _LONGEST_REST)
 
 
 class Llms:

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from dataclasses import replace
 
@@ -167,6 +168,14 @@ def test_under_a_cap_a_reply_and_the_next_charge_are_saved_together(ws, llm_serv
     batch, commits = Batch(ws, 20), []
     event.listen(ws.db, "commit", commits.append)
     assert batch.annotate().calls == 20 < len(commits) < 30
+
+
+def test_on_a_slow_disk_many_calls_share_each_transaction(ws, llm_server):
+    llm_server(delay=0.05).join(ws, concurrency=32, **PRICED)
+    configure(ws, cap=1000)
+    batch, commits = Batch(ws, 300), []
+    event.listen(ws.db, "commit", lambda _: commits.append(time.sleep(0.02)))
+    assert batch.annotate().calls == 300 > 3 * len(commits)
 
 
 def test_a_reply_that_states_no_usage_is_charged_at_the_most_it_can_cost(ws, llm_server):
