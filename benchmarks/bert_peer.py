@@ -1,4 +1,4 @@
-"""The fine-tuned peer: BERT through plain `transformers`, with the usual recipe."""
+"""The fine-tuned peer: BERT through plain `transformers`, with the usual recipe and bf16."""
 
 import time
 from pathlib import Path
@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, get_linear_schedule_with_warmup
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from annot.aid.transformer import MAX_TOKENS, device, pretrained
+from annot.aid.transformer import MAX_TOKENS, device, has_bf16, pretrained
 from annot.settings.aid import AidSettings
 
 EPOCHS, BATCH, RATE = 3, 16, 3e-5
@@ -23,9 +23,11 @@ def fine_tune(
     tokenizer, model = pretrained(AidSettings().encoder, AutoModelForSequenceClassification)
     model.to(device()).train()
 
-    def inputs(part):
+    def run(part, labels=None):
         options = {"padding": True, "truncation": True, "max_length": MAX_TOKENS}
-        return tokenizer(part, return_tensors="pt", **options).to(device())
+        inputs = tokenizer(part, return_tensors="pt", **options).to(device())
+        with torch.autocast(device(), torch.bfloat16, has_bf16()):
+            return model(**inputs, labels=labels)
 
     started = time.process_time()
     optimiser = torch.optim.AdamW(model.parameters(), lr=RATE, fused=True)
@@ -36,7 +38,7 @@ def fine_tune(
         for start in torch.randperm(steps // EPOCHS) * BATCH:
             rows = train.iloc[order[start : start + BATCH]]
             labels = torch.tensor(rows.toxic.tolist(), device=device())
-            model(**inputs(rows.text.tolist()), labels=labels).loss.backward()
+            run(rows.text.tolist(), labels).loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimiser.step()
             schedule.step()
@@ -45,7 +47,7 @@ def fine_tune(
     model.eval().save_pretrained(save_to)
     tokenizer.save_pretrained(save_to)
     order, called = np.argsort([len(text) for text in texts]), np.zeros(len(texts), bool)
-    with torch.inference_mode():
+    with torch.no_grad():
         for rows in np.array_split(order, len(texts) // BATCH):
-            called[rows] = model(**inputs([texts[row] for row in rows])).logits.argmax(1).cpu()
+            called[rows] = run([texts[row] for row in rows]).logits.argmax(1).cpu()
     return called, seconds

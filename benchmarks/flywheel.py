@@ -20,18 +20,19 @@ from sklearn.metrics import f1_score
 from annot import progress
 from annot.aid.registry import Registry
 from annot.jobs.creating import create_workspace
+from annot.jobs.curves import Stage, learning_curve
 from annot.jobs.simulating import simulate
+from annot.scheme.labels import Label
 from annot.steps.learn import learn
 from annot.steps.scoring import scorer
-from annot.values import Item
+from annot.values import Item, Labelled
 from annot.workspace import Content
 
 STRATEGIES = ("RandomSampling", "BreakingTies")
 """With two classes, least confidence and entropy choose what breaking ties does, and the other
 strategies need a neural classifier."""
-PEER_POOL = 9000
 TOXIC_SHARE = 0.05
-YIELD_BUDGET = 150
+YIELD_BUDGETS = (150, 300)
 
 
 def macro_f1(test, called):
@@ -52,6 +53,10 @@ def annot_curve(pool, test, seed):
         ws, done = run_simulate(Path(name), pool, 1000, seed, test)
         platforms = test.get("platform", ["general"] * len(test))
         items = [Item(text, ws.platform(p)) for text, p in zip(test.text, platforms, strict=True)]
+        pairs = zip(items, test.toxic, strict=True)
+        bare = [Labelled(item, Label(bool(toxic)), "imported") for item, toxic in pairs]
+        stages = [Stage(point.answers, point.toxic_found, point.version) for point in done.curve]
+        by_text = learning_curve(ws, stages, bare)[0] if "thread" in test else done.curve
         student = scorer(ws, student=True).predict(items)
         teacher = scorer(ws).predict(items)
         # Hiding the newest version makes `learn` train on the same labels again.
@@ -62,6 +67,7 @@ def annot_curve(pool, test, seed):
         return {
             "answers": [point.answers for point in done.curve],
             "macro_f1": [point.score.macro_f1 for point in done.curve],
+            "by_text": [point.score.macro_f1 for point in by_text],
             "seconds": time.process_time() - started,
             "teacher": macro_f1(test, [p.label.toxic for p in teacher]),
             "student": macro_f1(test, [p.label.toxic for p in student]),
@@ -98,18 +104,18 @@ def bert(pool, test, save_to, seed):
     return {"macro_f1": macro_f1(test, called), "seconds": seconds}
 
 
-def toxic_yield(pool, seed):
+def toxic_yield(pool, budget, seed):
     """Toxic comments per answer; the two peers' figures are their expectations."""
     clean = pool[pool.toxic == 0]
     toxic = round(len(clean) * TOXIC_SHARE / (1 - TOXIC_SHARE))
     thinned = pd.concat([clean, pool[pool.toxic == 1].sample(toxic, random_state=seed)])
     thinned = thinned.sample(frac=1, random_state=seed)
     with tempfile.TemporaryDirectory() as name:
-        _, done = run_simulate(Path(name), thinned, YIELD_BUDGET, seed)
+        _, done = run_simulate(Path(name), thinned, budget, seed)
     content, platforms = Content(), thinned.get("platform", ["general"] * len(thinned))
     pairs = zip(thinned.text, platforms, strict=True)
     hit = np.array([bool(content.matcher(content.platform(p)).find([t])[0]) for t, p in pairs])
-    first = min(hit.sum() / YIELD_BUDGET, 1)
+    first = min(hit.sum() / budget, 1)
     return {
         "annot": done.toxic_found / done.human_labels,
         "random": thinned.toxic.mean(),
@@ -135,39 +141,51 @@ def reaches(curve, goal):
     return f"{below[-1] + 1} answers" if below[-1] + 1 < len(curve) else "not within 1,000 answers"
 
 
+def mean_curve(runs, column):
+    curves = [np.interp(range(1001), run["answers"], run[column]) for _, run in runs.iterrows()]
+    return np.mean(curves, axis=0), np.std(curves, axis=0)
+
+
 def report(name, args):
     train, test = corpora.load(args.data, name)
     pool, test = train[: args.pool], test[: args.test]
     runs = partial(over_seeds, args.work)
-    ours = runs(f"annot-{name}", args.seeds, partial(annot_curve, pool, test))
-    curves = np.array([np.interp(range(1001), r.answers, r.macro_f1) for r in ours.itertuples()])
-    curve, spread = curves.mean(axis=0), curves.std(axis=0)
     print(f"{name}: pool {len(pool):,}, test {len(test):,}")
-    marks = (0, 100, 250, 500, 1000)
-    print("  annot", *(f" {n}: {curve[n]:.3f} ±{spread[n]:.3f}" for n in marks))
-    print(f"  at 1,000: teacher {ours.teacher.mean():.3f}, student {ours.student.mean():.3f}")
+    for budget in YIELD_BUDGETS:
+        found = runs(f"yield{budget}-{name}", args.seeds, partial(toxic_yield, pool, budget)).mean()
+        print(
+            f"  toxic per answer at 5%, {budget} answers: {found.annot:.3f}, "
+            f"{found.annot / found.random:.1f} times random order, "
+            f"{found.annot / found.lexicon:.1f} times hits first ({found.lexicon:.3f})"
+        )
+    ours = runs(f"annot-{name}", args.seeds, partial(annot_curve, pool, test))
+    curves = {"annot": mean_curve(ours, "macro_f1")}
+    if "thread" in test:
+        curves["annot, test rows without their thread"] = mean_curve(ours, "by_text")
+    for label, (curve, spread) in curves.items():
+        marks = (f" {n}: {curve[n]:.3f} ±{spread[n]:.3f}" for n in (0, 100, 250, 500, 1000))
+        print(f"  {label}", *marks)
+
+    def reached(goal):
+        return "; ".join(f"{label}: {reaches(curve, goal)}" for label, (curve, _) in curves.items())
+
+    print(
+        f"  by text at 1,000: teacher {ours.teacher.mean():.3f}, student {ours.student.mean():.3f}"
+    )
+    print(f"  retraining at 1,000: {ours.seconds.mean():.1f} CPU-s")
     peers = {
-        s: runs(f"{s}-{name}", args.seeds, partial(small_text, train[:PEER_POOL], test, s))
-        for s in STRATEGIES
+        s: runs(f"{s}-{name}", args.seeds, partial(small_text, pool, test, s)) for s in STRATEGIES
     }
     scores = {strategy: found.macro_f1.mean() for strategy, found in peers.items()}
     print("  small-text at 2,000:", *(f" {s} {score:.3f}" for s, score in scores.items()))
-    print(f"    its best is reached at {reaches(curve, max(scores.values()))}")
-    print(f"  retraining at 1,000: {ours.seconds.mean():.1f} CPU-s")
+    print(f"    {reached(max(scores.values()))}")
     if name in args.bert:
-        tuned = runs(
-            f"bert-{name}", args.bert_seeds, partial(bert, pool, test, args.work / f"peer-{name}")
-        ).mean()
-        print(f"  BERT at 1,000: {tuned.macro_f1:.3f}, reached at {reaches(curve, tuned.macro_f1)}")
+        save_to = args.work / f"peer-{name}"
+        tuned = runs(f"bert-{name}", args.bert_seeds, partial(bert, pool, test, save_to)).mean()
+        print(f"  BERT at 1,000: {tuned.macro_f1:.3f}; {reached(tuned.macro_f1)}")
         print(
             f"    {tuned.seconds:.0f} CPU-s, {tuned.seconds / ours.seconds.mean():.0f} times ours"
         )
-    found = runs(f"yield-{name}", args.seeds, partial(toxic_yield, pool)).mean()
-    print(
-        f"  toxic per answer at 5%: {found.annot:.3f}, {found.annot / found.random:.1f} times "
-        f"random order, {found.annot / found.lexicon:.1f} times hits first ({found.lexicon:.3f})",
-        flush=True,
-    )
 
 
 def main():
@@ -176,7 +194,7 @@ def main():
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--corpora", nargs="+", default=corpora.NAMES, choices=corpora.NAMES)
     parser.add_argument("--bert", nargs="*", default=corpora.NAMES, help="corpora to fine-tune on")
-    parser.add_argument("--pool", type=int, default=4000)
+    parser.add_argument("--pool", type=int, default=10_000)
     parser.add_argument("--test", type=int, default=2000)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--bert-seeds", type=int, default=2)

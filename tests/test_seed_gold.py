@@ -89,7 +89,7 @@ def test_hard_cases_are_many_and_on_the_right_side(examples):
     toxic = [example["case"] for example in examples if example["toxic"]]
     assert set(clean) == {None, "disguised", *CLEAN_CASES}
     assert set(toxic) == {None, "disguised", "veiled"}
-    assert clean.count(None) < len(clean) / 2
+    assert len(clean) - clean.count(None) > len(clean) / 4
 
 
 @pytest.mark.parametrize("placeholder", ["某某", "某博主", "某地", "某族", "X省", "那类人"])

@@ -48,10 +48,7 @@ class Classical(ABC):
     @classmethod
     def fit(cls, examples: Examples, settings: AidSettings) -> tuple[Self, Array]:
         counted = _count(examples.batch.texts)
-        vocabulary = ngrams.Vocabulary.fit(counted)
-        shared = vocabulary.idf < vocabulary.idf.max()
-        if not cls.keeps_rarest and shared.any():
-            vocabulary = ngrams.Vocabulary(vocabulary.columns[shared], vocabulary.idf[shared])
+        vocabulary = ngrams.Vocabulary.fit(counted, rarest=cls.keeps_rarest)
         features = _features(vocabulary, counted)
         toxic = (examples.toxic > 0.5).astype(int)
         # A vote's probability says how much it is worth; any hint is worth less than a label.

@@ -50,9 +50,9 @@ class Sparse:
     tag_columns: Array
 
     @classmethod
-    def fit(cls, batch: Batch) -> tuple[Self, sparse.csr_array]:
+    def fit(cls, batch: Batch, *, rarest: bool = True) -> tuple[Self, sparse.csr_array]:
         counted, tags = ngrams.count(batch.texts), ngrams.tags(batch)
-        vocabulary = ngrams.Vocabulary.fit(counted)
+        vocabulary = ngrams.Vocabulary.fit(counted, rarest=rarest)
         fitted = cls(vocabulary.columns, vocabulary.idf, np.unique(tags.indices))
         return fitted, fitted._join(counted, tags)
 

@@ -30,12 +30,12 @@ class Heads:
         return Scores(expit(logits[:, 0].astype(float)), dict(zip(DIMENSIONS, shares, strict=True)))
 
     def save(self, folder: Path) -> None:
-        parts = {**vars(self.sparse), "weights": self.weights, "bias": self.bias}
+        parts = {**vars(self.sparse), "weights": self.weights.astype(np.float16), "bias": self.bias}
         arrays = {name: np.ascontiguousarray(part) for name, part in parts.items()}
         save_file({**arrays, "sizes": self.sizes}, folder / "heads.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         parts = load_file(folder / "heads.safetensors")
-        own = [parts.pop(name) for name in ("weights", "bias", "sizes")]
-        return cls(Sparse(**parts), *own)
+        weights, bias, sizes = (parts.pop(name) for name in ("weights", "bias", "sizes"))
+        return cls(Sparse(**parts), weights.astype(np.float32), bias, sizes)

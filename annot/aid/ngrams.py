@@ -30,8 +30,11 @@ class Vocabulary:
     idf: Array
 
     @classmethod
-    def fit(cls, counted: sparse.csr_array) -> Self:
+    def fit(cls, counted: sparse.csr_array, *, rarest: bool = True) -> Self:
+        """Without `rarest`, features that only one text has are left out, unless all are such."""
         columns, documents = np.unique(counted.indices, return_counts=True)
+        if not rarest and (shared := documents > 1).any():
+            columns, documents = columns[shared], documents[shared]
         idf = 1 + np.log((1 + counted.shape[0]) / (1 + documents))
         return cls(columns.astype(np.int32), idf.astype(np.float32))
 

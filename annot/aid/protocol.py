@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, runtime_checkable
 
@@ -62,6 +62,8 @@ class Examples:
     """True for the team's labels; false for hints: seed and synthetic examples, and votes."""
     unlabelled: Batch = field(default_factory=Batch)
     """A random sample of the pool."""
+    hard: frozenset[str] = frozenset()
+    """The texts of the seed examples that were written to mislead, such as veiled insults."""
 
     @property
     def seed(self) -> Array:
@@ -71,13 +73,12 @@ class Examples:
     def take(self, rows: Array) -> Examples:
         """The examples with these row numbers."""
         dimensions = {name: codes[rows] for name, codes in self.dimensions.items()}
-        return Examples(
-            self.batch.take(rows),
-            self.toxic[rows],
-            dimensions,
-            self.values,
-            self.own[rows],
-            self.unlabelled,
+        return replace(
+            self,
+            batch=self.batch.take(rows),
+            toxic=self.toxic[rows],
+            dimensions=dimensions,
+            own=self.own[rows],
         )
 
 

@@ -21,7 +21,8 @@ def distil(teacher: Model, examples: Examples, pool: Scores, max_labels: int) ->
     rows = np.append(np.flatnonzero(~examples.own)[:_DIMENSION_ROWS], own[:max_labels])
     shown, rest = examples.batch.take(rows), own[max_labels:]
     views = teacher.predict(shown), pool
-    vocabulary, features = Sparse.fit(shown + examples.unlabelled + examples.batch.take(rest))
+    every = shown + examples.unlabelled + examples.batch.take(rest)
+    vocabulary, features = Sparse.fit(every, rarest=False)
     p_toxic = np.concatenate([view.p_toxic for view in views])
     odds = logit(p_toxic.clip(0.01, 0.99))
     odds = np.append(odds, _LABEL_ODDS * (2 * examples.toxic[rest] - 1))

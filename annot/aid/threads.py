@@ -2,11 +2,14 @@
 
 In a known thread the log-odds z of any model become a z + b + c climate + shift. The climate is how
 toxic the model finds the thread's unlabelled comments, and the shift is the thread's own, learned
-from its labels. Elsewhere z stays as it is, so a text without its thread loses nothing.
+from its labels.
+
+Elsewhere z is only calibrated, against what the threads say of the pool. Selection goes to the
+threads that draw abuse, so the labels alone would make every text look more toxic than it is.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +18,7 @@ from safetensors.numpy import load_file, save_file
 from scipy.special import expit, logit, softmax
 from xxhash import xxh3_64_intdigest
 
+from annot.aid.holdout import calibration
 from annot.aid.protocol import Array
 from annot.values import Item
 
@@ -48,10 +52,12 @@ class Threads:
     """Their keys, ascending."""
     shifts: Array
     slope: Array
+    elsewhere: Array
+    """The slope and shift of the log-odds in any other thread."""
 
     @classmethod
     def none(cls) -> Self:
-        return cls(np.zeros(0, np.uint64), np.zeros(0), np.ones(1))
+        return cls(np.zeros(0, np.uint64), np.zeros(0), np.ones(1), np.array([1.0, 0.0]))
 
     @classmethod
     def fit(
@@ -79,16 +85,22 @@ class Threads:
             fits.append(_regress(shared, thread, toxic[rows], len(known), spread))
         weights = softmax((toxic[rows] * unseen - np.logaddexp(0, unseen)).sum(axis=1))
         line, shifts = (weights @ np.array(part) for part in zip(*fits, strict=True))
-        corrected = held_out.copy()
+        fitted = cls(known, shifts + line[1] + line[2] * climate, line[:1], cls.none().elsewhere)
+        sample, _ = _find(known, pool)
+        truer = fitted.apply(in_pool, pool)[sample]
+        fitted = replace(fitted, elsewhere=calibration(_log_odds(in_pool[sample]), truer))
+        corrected = fitted.apply(held_out, own)
         corrected[rows] = expit(weights @ unseen)
-        return cls(known, shifts + line[1] + line[2] * climate, line[:1]), corrected
+        return fitted, corrected
 
     def apply(self, p_toxic: Array, threads: Array) -> Array:
         """The probabilities of comments in the threads with these `keys`."""
-        rows, thread = _find(self.known, threads)
-        found = p_toxic.astype(float)
-        found[rows] = expit(self.slope * _log_odds(found[rows]) + self.shifts[thread])
-        return found
+        if not len(self.known):
+            return p_toxic
+        odds, (rows, thread) = _log_odds(p_toxic), _find(self.known, threads)
+        found = np.polyval(self.elsewhere, odds)
+        found[rows] = self.slope * odds[rows] + self.shifts[thread]
+        return np.asarray(expit(found))
 
     def save(self, folder: Path) -> None:
         if len(self.known):
@@ -106,7 +118,7 @@ def _find(known: Array, threads: Array) -> tuple[Array, Array]:
 
 
 def _log_odds(p_toxic: Array) -> Array:
-    return np.asarray(logit(p_toxic.clip(1e-6, 1 - 1e-6)))
+    return np.asarray(logit(p_toxic.astype(float).clip(1e-6, 1 - 1e-6)))
 
 
 def _climate(known: Array, pool: Array, odds: Array) -> Array:

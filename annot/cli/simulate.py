@@ -27,7 +27,7 @@ def simulate(
     aid: AidOption = None,
     platform: PlatformOption = None,
     size: Annotated[
-        int | None, typer.Option(min=1, help="Items a round; else 50, growing to the pipeline's.")
+        int | None, typer.Option(min=1, help="Items a round; else 25, growing to the pipeline's.")
     ] = None,
     test: Annotated[
         Path | None, typer.Option(help="Other labelled comments, only to score the curve on.")

@@ -130,7 +130,10 @@ class _Run:
 
     def _usual_size(self, platform: str, spent: int) -> int:
         """Small while each label still changes the model much; later the pipeline's own."""
-        return min(max(50, spent // 150 * 50), self.ws.pipelines[platform].budget.size)
+        return min(
+            max(25 if spent < 100 else 50, spent // 150 * 50),
+            self.ws.pipelines[platform].budget.size,
+        )
 
     def _collect(self, pools: Counter[str]) -> None:
         for platform in sorted(pools):

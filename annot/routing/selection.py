@@ -28,6 +28,8 @@ class Scored:
 
     groups: NDArray[np.int64]
     p_toxic: Floats
+    by_text: Floats
+    """`p_toxic` before the item's thread is counted."""
     hit: NDArray[np.bool_]
     rarity: Floats
     """From 0 to 1: how likely the item is, if toxic, to have a label that is scarce so far."""
@@ -52,16 +54,18 @@ def one_per_group(
             yield int(position)
 
 
-def toxic_share(toxic: int, labels: int) -> float:
-    """The share of places for the likeliest toxic items: large while labels are mostly clean."""
+def toxic_share(toxic: int, labels: int, prevalence: float) -> float:
+    """The share of places for the likeliest toxic items.
+
+    It is large while the labels are mostly clean, and the larger the rarer they are in the pool.
+    """
     so_far = toxic / labels if labels else 0.25
-    return min(max(3 * (0.5 - so_far), 0.1), 0.8)
+    return min(max((0.5 - so_far) / max(prevalence, 0.01), 0.1), 0.85)
 
 
 def choose(
     scored: Scored,
     size: int,
-    threshold: float,
     toxic_share: float,
     similarity: Similarity | None = None,
 ) -> dict[int, Selector]:
@@ -70,7 +74,10 @@ def choose(
     Doubtful items fill whatever the others leave. With `similarity` they are also varied.
     """
     likeliest = np.argsort(-scored.p_toxic * (1 + scored.rarity), kind="stable")
-    doubtful = np.argsort(np.abs(scored.p_toxic - threshold), kind="stable")
+    # Doubt that counted the thread would pick mild texts from rows and harsh ones from calm
+    # threads, and teach that the text says little. And it is measured from a half, because where
+    # toxic comments are rare, the items around the model's threshold are nearly all clean.
+    doubtful = np.argsort(np.abs(scored.by_text - 0.5), kind="stable")
     hits = likeliest if toxic_share > 0.5 else doubtful
     quotas: list[tuple[Selector, NDArray[np.intp], float]] = [
         ("lexicon", hits[scored.hit[hits]], _LEXICON_SHARE),

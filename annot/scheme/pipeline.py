@@ -8,6 +8,8 @@ from annot.files import Document
 from annot.scheme.labels import Label
 
 GENERAL = "general"
+EARLY = 1000
+"""Below this many labels, one that teaches the model is worth more than one that measures it."""
 Action = Literal["allow", "warn", "hold", "hide"]
 
 
@@ -19,6 +21,11 @@ class Character(Document):
 class Budget(Document):
     size: int = Field(200, ge=1)
     random_share: float = Field(0.2, gt=0, le=1)
+    early_random_share: float | None = Field(None, gt=0, le=1)
+
+    def share_at(self, labels: int) -> float:
+        """The random share once people have labelled this many of the platform's items."""
+        return (labels < EARLY and self.early_random_share) or self.random_share
 
 
 class Policy(Document):

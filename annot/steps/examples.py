@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def gather(ws: Workspace, extra: Sequence[Labelled] = ()) -> Gathered:
     general = [replace(row, item=Item(row.item.text)) for row in seeds(ws)]
     rows = [*own, *general, *extra, *synthetic]
     guesses = [Labelled(item, label, "machine") for item, label, _ in voted]
-    examples = as_examples(ws, rows + guesses, pool)
+    hard = frozenset(row["text"] for row in _seed_rows() if row["case"])
+    examples = replace(as_examples(ws, rows + guesses, pool), hard=hard)
     examples.toxic[len(rows) :] = [p_toxic for *_, p_toxic in voted]
     return Gathered(
         examples,
@@ -59,7 +61,7 @@ def gather(ws: Workspace, extra: Sequence[Labelled] = ()) -> Gathered:
 
 def pool_sample(labels: int) -> int:
     """How many unlabelled items a model looks at. It grows, so no one round encodes them all."""
-    return min(600 + 3 * labels, 4000)
+    return min(1000 + 8 * labels, max(10_000 - labels, 5000))
 
 
 def own_labels(ws: Workspace, split: Split, limit: int) -> list[Labelled]:
@@ -99,5 +101,9 @@ def seeds(ws: Workspace) -> list[Labelled]:
             Label.from_fields(row),
             "seed",
         )
-        for row in map(json.loads, filter(str.strip, read_text(SEEDS).split("\n")))
+        for row in _seed_rows()
     ]
+
+
+def _seed_rows() -> list[dict[str, Any]]:
+    return [json.loads(line) for line in read_text(SEEDS).split("\n") if line.strip()]

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from annot.aid.protocol import Array
 from annot.aid.scorer import Scorer
+from annot.aid.threads import keys_of
 from annot.routing.selection import Scored, choose, one_per_group, rarity, toxic_share
-from annot.steps.examples import OWN
+from annot.steps.examples import OWN, as_batch
 from annot.steps.scoring import scorer
 from annot.store import learning, pool
 from annot.store.database import chunks
@@ -24,6 +25,7 @@ WINDOW = 100_000
 """The selectors look at a fresh random window of a larger pool in each round."""
 SHORTLIST = 3
 """The student passes on this many items for each one that is selected."""
+_SHORTEST_LIST = 600
 _COMPARED = 1000
 """The most labelled items that a batch is made to differ from."""
 
@@ -36,8 +38,9 @@ class Batch:
 
 def select(ws: Workspace, platform: str, size: int, rng: Random) -> Batch:
     """Choose up to `size` items, one from each group. Nothing is stored."""
-    wanted_random = math.ceil(size * ws.pipelines[platform].budget.random_share)
     with ws.db.connect() as db:
+        share = ws.pipelines[platform].budget.share_at(pool.asked_about(db, platform))
+        wanted_random = math.ceil(size * share)
         cells = chain.from_iterable(chain.from_iterable(pool.pool_rows(db, platform)))
         table = np.fromiter(cells, np.int64).reshape(-1, 3)
         seen = pool.seen_groups(db)
@@ -83,10 +86,10 @@ def _by_selectors(
         # The model has looked at these while it trained, so they cost nothing more.
         sample = learning.unlabelled(db, model.version.data["unlabelled"])
         known = labelled(db, OWN, splits=["train"], limit=_COMPARED)
-    share = toxic_share(model.version.toxic_labels, model.version.labels)
     window = map(by_id.__getitem__, ids.tolist())
     rough = _scored(ws, student, [Item(t, platform, thread=thread) for t, thread in window], groups)
-    screened = choose(rough, size * SHORTLIST, student.threshold, share)
+    share = toxic_share(model.version.toxic_labels, model.version.labels, rough.p_toxic.mean())
+    screened = choose(rough, max(size * SHORTLIST, _SHORTEST_LIST), share)
     with ws.db.connect() as db:
         short = get_items(db, ids[list(screened)].tolist())
     is_free = np.isin([item.id for item in sample], ids)
@@ -96,16 +99,16 @@ def _by_selectors(
     def similarity(positions: list[int]) -> Array:
         return model.similarity([items[at] for at in positions] + [row.item for row in known])
 
-    chosen = choose(exact, size, model.threshold, share, similarity)
+    chosen = choose(exact, size, share, similarity)
     return {items[at].id: selector for at, selector in chosen.items()}
 
 
 def _scored(ws: Workspace, model: Scorer, items: list[Item], groups: NDArray[np.int64]) -> Scored:
-    """`items` are of one platform."""
     columns = []
     for part in chunks(items):
-        hits = ws.matcher(part[0].platform).find([item.text for item in part])
-        scores = model.scores(part, hits)
+        batch = as_batch(ws, part)
+        scores = model.judge.by_text(batch)
+        p_toxic = model.judge.threads.apply(scores.p_toxic, keys_of(part))
         rare = rarity(scores.dimensions, model.version.code_counts)
-        columns.append((scores.p_toxic, np.array(list(map(bool, hits))), rare))
+        columns.append((p_toxic, scores.p_toxic, np.array(list(map(bool, batch.hits))), rare))
     return Scored(groups, *map(np.concatenate, zip(*columns, strict=True)))

@@ -20,11 +20,10 @@ def in_pool() -> ColumnElement[bool]:
     return and_(IS_COMMENT, items.c.split != "none", items.c.id.not_in(_ASKED))
 
 
-def has_comments(db: Connection, platform: str) -> bool:
-    return (
-        db.scalar(select(items.c.id).where(IS_COMMENT).filter_by(platform=platform).limit(1))
-        is not None
-    )
+def asked_about(db: Connection, platform: str) -> int:
+    """How many of the platform's items people have been given."""
+    query = select(func.count()).where(items.c.id.in_(_ASKED), items.c.platform == platform)
+    return db.scalar(query) or 0
 
 
 def pool_rows(db: Connection, platform: str) -> Iterator[Sequence[Row[int, int, bool]]]:

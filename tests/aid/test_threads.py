@@ -3,7 +3,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from annot.aid.threads import Threads, keys, keys_of
 from annot.jobs.importing import import_files
@@ -44,7 +44,17 @@ def test_a_thread_without_labels_is_judged_by_its_other_comments():
     threads, _ = Threads.fit([], np.zeros(0), np.zeros(0), pool, np.repeat([0.8, 0.1], 20))
     asked = keys(["weibo"] * 4 + ["tieba"], ["row", "calm", "new", "", "row"])
     row, calm, *unknown = threads.apply(np.full(5, 0.4), asked)
-    assert row > 0.5 and calm < 0.3 and unknown == [0.4] * 3
+    assert row > 0.5 and calm < 0.3 and unknown == [unknown[0]] * 3 and calm < unknown[0] < row
+
+
+def test_labels_from_the_worst_threads_do_not_darken_a_text_without_one():
+    items, p_toxic, toxic = drawn(4000, 1.5, 0)
+    rows = [at for at, item in enumerate(items[:800]) if int(item.thread[1:]) % 2 or at < 100]
+    gloomy = expit(logit(p_toxic) + 1.2)
+    labelled = [items[row] for row in rows], gloomy[rows], toxic[rows]
+    threads, _ = Threads.fit(*labelled, keys_of(items[800:]), gloomy[800:])
+    assert gloomy.mean() > toxic.mean() + 0.15
+    assert threads.apply(gloomy, np.zeros(4000, np.uint64)).mean() < gloomy.mean() - 0.05
 
 
 def test_the_model_learns_threads_from_an_import(ws):

@@ -66,7 +66,7 @@ def test_a_scan_reads_threads_and_disguised_words_as_the_scorer_does(
     chosen = scorer(trained)
     save_words(tmp_path, ["恶心"])
     known = np.sort(keys(["weibo"] * 2, ["7391234567890123456", "n2"]))
-    threads = Threads(known, np.array([9.0, -9.0]), np.ones(1))
+    threads = Threads(known, np.array([9.0, -9.0]), np.ones(1), np.array([1.0, 0.0]))
     chosen.judge = replace(chosen.judge, restorer=Restorer(tmp_path), threads=threads)
     monkeypatch.setattr(scoring, "scorer", lambda ws, student: chosen)
     said = [("还行吧", t) for t in ("'7391234567890123456", "n2", "n3", "")] + [("真e xin", "")]

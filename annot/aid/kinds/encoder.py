@@ -36,7 +36,8 @@ class EncoderModel:
             embeddings = embed(pool + examples.batch.take(rows).texts, settings, advance)
         real = len(pool) + int(examples.own[rows].sum())
         scaler = Scaler.fit(embeddings[: min(real, _TYPICAL) if real >= 100 else _TYPICAL])
-        heads, held_out = fit_heads(examples, rows, scaler.transform(embeddings[len(pool) :]))
+        scaled = scaler.transform(embeddings)
+        heads, held_out = fit_heads(examples, rows, scaled[len(pool) :], scaled[: len(pool)])
         return cls(heads, scaler, settings), held_out
 
     def predict(self, batch: Batch) -> Scores:

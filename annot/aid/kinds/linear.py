@@ -19,7 +19,8 @@ class LinearModel:
     @classmethod
     def fit(cls, examples: Examples, settings: AidSettings) -> tuple[Self, Array]:
         rows = kernel_rows(examples, settings.max_labels)
-        heads, held_out = fit_heads(examples, rows, np.zeros((len(rows), 0), np.float32))
+        dense = np.zeros((len(rows), 0), np.float32)
+        heads, held_out = fit_heads(examples, rows, dense, dense[:0])
         return cls(heads), held_out
 
     def predict(self, batch: Batch) -> Scores:
