@@ -24,7 +24,7 @@ class Budget(Document):
     early_random_share: float | None = Field(None, gt=0, le=1)
 
     def share_at(self, labels: int) -> float:
-        """The random share once people have labelled this many of the platform's items."""
+        """The random share once people have been given this many of the platform's items."""
         return (labels < EARLY and self.early_random_share) or self.random_share
 
 
