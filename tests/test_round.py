@@ -68,7 +68,7 @@ def test_whatever_measures_is_blind_and_the_rest_is_prefilled(ws, tool):
     assert {job.purpose for job, _ in jobs} == {"random", "overlap", "review"}
     assert any(task.codes and "垃圾" in task.notes.get("词库提示", "") for _, task in jobs)
     drawn = {job.item.id: job.probability for job, _ in jobs if job.selector == "random"}
-    assert list(drawn.values()) == pytest.approx([12 / 300] * 12)
+    assert list(drawn.values()) == pytest.approx([6 / 300] * 6)
 
 
 def test_a_conflict_is_adjudicated_with_only_the_dispute_left_open(any_ws, tool):

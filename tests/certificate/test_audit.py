@@ -1,5 +1,6 @@
 """Audits through real rounds, with scripted annotators."""
 
+import re
 import shutil
 import zlib
 from collections import Counter
@@ -24,7 +25,7 @@ from tests.people import CLEAN, INSULT, PLATFORM, MemoryTool, comments, hire, st
 
 def with_random_share(ws, share):
     path = ws.path / "pipelines" / f"{PLATFORM}.toml"
-    path.write_text(path.read_text("utf-8").replace("share = 0.2", f"share = {share}"), "utf-8")
+    path.write_text(re.sub(r"share = [\d.]+", f"share = {share}", path.read_text("utf-8")), "utf-8")
     ws.db.dispose()
     return Workspace(ws.path)
 
@@ -117,7 +118,7 @@ def hidden(text):
 
 
 def test_suggestions_gathered_over_rounds_are_certified(tool, tmp_path):
-    ws = create_workspace(tmp_path / "voted", aid="linear")
+    ws = with_random_share(create_workspace(tmp_path / "voted", aid="linear"), 0.2)
     stock(ws, 2500)
     with ws.db.connect() as db:
         items = get_items(db, range(1, 2501)).values()
