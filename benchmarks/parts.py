@@ -55,8 +55,8 @@ class Draw:
         examples.toxic[-len(rows) :] = p_toxic
         return examples
 
-    def run(self, examples, kind="encoder", scored=None, threads=False):
-        model, held_out = model_class(kind).fit(examples, AidSettings())
+    def run(self, examples, kind="encoder", scored=None, threads=False, **settings):
+        model, held_out = model_class(kind).fit(examples, AidSettings(**settings))
         p_toxic = model.predict(scored or self.scored).p_toxic
         if threads:
             pool = keys_of(self.pool), model.predict(examples.unlabelled).p_toxic
@@ -82,6 +82,7 @@ def parts(draw):
     yield "whole, by text", draw.run(whole)
     if draw.pool[0].thread:
         yield "with threads", draw.run(whole, threads=True)
+    yield "no second encoder", draw.run(whole, second_encoder="none")
     yield "no encoder", draw.run(whole, "linear")
     yield "no seeds", draw.run(draw.examples([]))
     yield "hard seeds like any others", draw.run(replace(whole, hard=frozenset()))

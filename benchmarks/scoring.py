@@ -43,9 +43,10 @@ def main():
 
     peer = rate(plain, few)
     print(f"transformers, fp32, sorted batches of {BATCH}: {peer:.1f}")
-    encoder = transformer.load(name, "auto")
-    ours = rate(lambda texts: list(encoder.encode(texts)), few)
-    print(f"encoder, {encoder.precision}: {ours:.1f}, {ours / peer:.1f} times")
+    encoders = [transformer.load(each, "auto") for each in AidSettings().encoders]
+    for title, used in (("the same encoder", encoders[:1]), ("with the second", encoders)):
+        ours = rate(lambda texts, used=used: [list(e.encode(texts)) for e in used], few)
+        print(f"{title}, {encoders[0].precision}: {ours:.1f}, {ours / peer:.1f} times")
     with tempfile.TemporaryDirectory() as folder:
         student = scorer(create_workspace(Path(folder)), student=True)
         fast = rate(lambda texts: student.predict([Item(text) for text in texts]), many)

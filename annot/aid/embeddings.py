@@ -15,7 +15,6 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from annot.aid.protocol import Array
-from annot.settings.aid import AidSettings
 
 _LAYOUT = 1
 """Changes whenever the same encoder would give a text another vector."""
@@ -27,10 +26,13 @@ _KNOWN_MARKS = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "�
 
 
 def embed(
-    texts: Sequence[str], settings: AidSettings, advance: Callable[[int], None] = lambda _: None
+    texts: Sequence[str],
+    encoder: str,
+    precision: str,
+    advance: Callable[[int], None] = lambda _: None,
 ) -> Array:
     """A half-precision row for each of one or more texts. Only new ones wake the encoder."""
-    folder = _root() / _encoder_key(settings)
+    folder = _root() / _encoder_key(encoder, precision)
     prepared = [_prepare(text) for text in texts]
     paths = {text: folder / _entry(text) for text in prepared}
     found = {text: kept for text, path in paths.items() if (kept := _read(path)) is not None}
@@ -39,8 +41,7 @@ def embed(
     if missing:
         from annot.aid import transformer
 
-        encoder = transformer.load(settings.encoder, settings.precision)
-        for rows, vectors in encoder.encode(missing):
+        for rows, vectors in transformer.load(encoder, precision).encode(missing):
             for row, vector in zip(rows, vectors, strict=True):
                 found[missing[row]] = vector
                 _write(paths[missing[row]], vector)
@@ -62,10 +63,10 @@ def _root() -> Path:
     return Path(os.environ.get("ANNOT_EMBEDDINGS") or user_cache_path("annot") / "embeddings")
 
 
-def _encoder_key(settings: AidSettings) -> str:
+def _encoder_key(encoder: str, precision: str) -> str:
     # A folder's weights can be replaced under the same name.
-    files = [(p.name, p.stat().st_mtime_ns) for p in sorted(Path(settings.encoder).glob("*.*"))]
-    identity = repr((settings.encoder, files, settings.precision, _LAYOUT))
+    files = [(p.name, p.stat().st_mtime_ns) for p in sorted(Path(encoder).glob("*.*"))]
+    identity = repr((encoder, files, precision, _LAYOUT))
     return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 

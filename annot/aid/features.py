@@ -79,13 +79,14 @@ class Scaler:
             part += 0.1 * part.mean() + 1e-6
         return cls(rows.mean(axis=0), 1 / spread)
 
-    def transform(self, embeddings: Array) -> Array:
+    def transform(self, embeddings: Array, say: float = 1) -> Array:
+        """Rows whose squared length is `say`."""
         rows = embeddings.astype(np.float32)
         rows -= self.mean
         rows *= self.gain
         parts = _poolings(rows)
         for part in parts:
-            part /= np.sqrt(len(parts) * np.einsum("ij,ij->i", part, part) + 1e-9)[:, None]
+            part /= np.sqrt(len(parts) / say * np.einsum("ij,ij->i", part, part) + 1e-9)[:, None]
         return rows
 
 

@@ -123,6 +123,6 @@ class Transformer:
         return np.asarray(torch.cat(parts, 1).half().cpu())
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def load(name: str, precision: str) -> Transformer:
     return Transformer(name, precision)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from annot.aid import embeddings, transformer
+from annot.aid.kinds.encoder import EncoderModel
 from annot.aid.registry import Registry
 from annot.errors import AnnotError
 from annot.jobs.importing import import_files
@@ -39,24 +40,26 @@ def entries(tmp_path):
 
 
 def test_a_text_is_encoded_once_and_never_stored(settings, encoded, tmp_path):
-    first = embeddings.embed(TEXTS + TEXTS, settings)
-    assert (embeddings.embed(TEXTS, settings) == first[:4]).all() and len(encoded) == 4
+    first = embeddings.embed(TEXTS + TEXTS, settings.encoder, "auto")
+    assert (embeddings.embed(TEXTS, settings.encoder, "auto") == first[:4]).all() and len(
+        encoded
+    ) == 4
     assert not any("今天".encode() in path.read_bytes() for path in entries(tmp_path))
     embeddings.forget(TEXTS[:3])
     assert len(entries(tmp_path)) == 1
 
 
 def test_damaged_entries_are_made_again(settings, encoded, tmp_path):
-    first = embeddings.embed(TEXTS, settings)
+    first = embeddings.embed(TEXTS, settings.encoder, "auto")
     for path, cut in zip(entries(tmp_path), (0, 3, 10), strict=False):
         path.write_bytes(path.read_bytes()[:cut])
-    assert embeddings.embed(TEXTS, settings) == pytest.approx(first, abs=0.02)
+    assert embeddings.embed(TEXTS, settings.encoder, "auto") == pytest.approx(first, abs=0.02)
     assert len(encoded) == 7
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(settings, tmp_path):
     (tmp_path / "cache").write_text("a file in the folder's place")
-    assert np.isfinite(embeddings.embed(TEXTS, settings)).all()
+    assert np.isfinite(embeddings.embed(TEXTS, settings.encoder, "auto")).all()
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "auto"])
@@ -68,7 +71,8 @@ def test_an_embedding_does_not_depend_on_its_batch(tiny, family, precision):  # 
     assert together == pytest.approx(np.array(alone), abs=0.05)
 
 
-def test_the_real_encoder_keeps_its_meaning_at_the_fastest_precision():
+@pytest.mark.parametrize("name", AidSettings().encoders)
+def test_the_real_encoders_keep_their_meaning_at_the_fastest_precision(name):
     texts = [
         "你真是个垃圾",
         "今天天气很好",
@@ -77,7 +81,7 @@ def test_the_real_encoder_keeps_its_meaning_at_the_fastest_precision():
         "球赛几点开始",
     ]
     try:
-        encoders = (transformer.Transformer(AidSettings().encoder, p) for p in ("fp32", "auto"))
+        encoders = (transformer.Transformer(name, p) for p in ("fp32", "auto"))
         exact, fast = (next(encoder.encode(texts))[1].astype(float) for encoder in encoders)
     except AnnotError:
         pytest.skip("the encoder cannot be downloaded here")
@@ -103,6 +107,26 @@ def test_retraining_encodes_nothing_again_and_the_student_follows(ws, settings, 
     toxic = teacher.p_toxic > 0.5
     types = [scores.dimensions["type"][toxic].argmax(1) for scores in (student, teacher)]
     assert np.mean(types[0] == types[1]) > 0.9
+
+
+def test_a_second_encoder_adds_its_view_and_only_the_default_brings_one(
+    content,
+    settings,
+    tiny,  # noqa: F811
+    tmp_path,
+):
+    assert len(AidSettings().encoders) == 2 and settings.encoders == [tiny["bert"]]
+    assert AidSettings(second_encoder="none").encoders == AidSettings().encoders[:1]
+    both = AidSettings(encoder=tiny["bert"], second_encoder=tiny["roberta"])
+    examples = planted.examples(content, planted.comments(100))
+    one, two = (EncoderModel.fit(examples, chosen)[0] for chosen in (settings, both))
+    expected = two.predict(examples.batch).p_toxic
+    assert one.predict(examples.batch).p_toxic != pytest.approx(expected, abs=0.005)
+    two.save(tmp_path)
+    loaded = EncoderModel.load(tmp_path, both).predict(examples.batch).p_toxic
+    assert loaded == pytest.approx(expected, abs=0.005)
+    embeddings.forget(examples.batch.texts)
+    assert entries(tmp_path) == []
 
 
 def test_an_encoder_that_cannot_be_had_names_the_way_out(ws, cli, tmp_path):

@@ -13,16 +13,15 @@ from annot.aid.neural.network import Encoded, Network
 from annot.aid.protocol import Array, Examples
 from annot.aid.tokens import Place, clip
 from annot.aid.transformer import MAX_TOKENS, pretrained
-from annot.settings.aid import AidSettings
+from annot.settings.aid import FIRST_ENCODER, AidSettings
 
-_DEFAULT = AidSettings.model_fields["encoder"].default
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _QUOTES = str.maketrans("“”‘’…—", "\"\"''.-")
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class PretrainedNetwork(Network):
-    chinese: ClassVar[str] = _DEFAULT
+    chinese: ClassVar[str] = FIRST_ENCODER
     english: ClassVar[str] = "google-bert/bert-base-uncased"
 
     def __init__(self, tokenizer: Any) -> None:
@@ -36,7 +35,7 @@ class PretrainedNetwork(Network):
     def published(cls, examples: Examples, settings: AidSettings) -> tuple[Any, Any]:
         """The tokenizer and model of `aid.encoder` if that was set, or else of the language."""
         name = settings.encoder
-        if name == _DEFAULT:
+        if name == FIRST_ENCODER:
             name = cls.chinese if _is_chinese(examples) else cls.english
             progress.note(f"Starting from {name}.")
         return pretrained(name, dtype="float32")
