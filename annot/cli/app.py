@@ -55,12 +55,17 @@ def _root(
     ctx.obj = workspace
 
 
+def _skip_last_collection() -> None:
+    # PyTorch's CUDA build prints a page about leaks if its objects are not collected.
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # A quick command would spend a fifth of its time collecting garbage among its imports, on the
     # way in and again on the way out, and in pydantic's search for plugins.
     gc.set_threshold(50_000)
-    # PyTorch's CUDA build prints a page about leaks if its objects outlive the last collection.
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         build(*sys.argv[1:2])(prog_name="annot")
