@@ -144,15 +144,15 @@ def test_the_quick_sections_count_what_the_rounds_did(any_ws, cli):
             return truth(text)
         return (rng.choice(["A1", "A2", "A4"]), *INSULT[1:])
 
-    MemoryTool().play(ws, rounds=2, size=100, decide=careless_about_type)
+    MemoryTool().play(ws, rounds=3, size=100, decide=careless_about_type)
     report = cli.json(ws, "report", "--language", "zh")
     labels = cli.json(ws, "status")["platforms"]["xiaohongshu"]["labels"]["human"]
     assert sum(one["labels"] for one in report["rounds"]["rounds"]) == labels
-    assert len(report["consistency"]["by_round"]) == 2
+    assert len(report["consistency"]["by_round"]) == 3
     assert report["next"][0]["command"] == "annot guide suggest"
     platforms = report["coverage"]["platforms"]
     assert (platforms["weibo"]["share"], platforms["weibo"]["reference"]) == (0, 0.25)
-    assert platforms["xiaohongshu"]["prevalence"]["drawn"] == 40
+    assert platforms["xiaohongshu"]["prevalence"]["drawn"] == 30
     assert platforms["xiaohongshu"]["prevalence"]["value"] == pytest.approx(1 / 3, abs=0.2)
     assert "A1 B2 C1 D2" not in report["coverage"]["thin"]
     assert "A3 B3 C3 D3" in report["coverage"]["thin"]

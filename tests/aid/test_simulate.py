@@ -97,3 +97,10 @@ def test_it_refuses_what_would_spoil_real_work_or_the_count(ws, cli, tmp_path):
     assert "imported labels" in cli.error(ws, "simulate", path, "--budget", 10)
     cli.text(ws, "label", 1, "clean")
     assert "human answers" in cli.error(ws, "simulate", path, "--budget", 10)
+
+
+@pytest.mark.parametrize("kind", ["majority", "svm", "cnn"])
+def test_other_kinds_go_through_whole_rounds(ws, tmp_path, kind):
+    done = simulate(ws, write(tmp_path / "a.csv"), 40, aid=kind, size=20)
+    assert (done.human_labels, done.model.kind) == (40, kind) and done.rounds >= 2
+    assert kind == "majority" or done.toxic_found > 40 * sum("垃圾" in t for t in TEXTS) / 300

@@ -32,13 +32,13 @@ _SORTED_TOGETHER = 16
 class Recipe:
     epochs: int = 8
     """The most. Training stops sooner once the held-out labels stop improving."""
-    most_rows: int = 1_000_000
-    """A large set gets fewer epochs, so that they hold about this many rows in all."""
     batch: int = 32
     rate: float = 4e-3
     head_rate: float = 1e-2
     undersample: bool = False
     """Whether each epoch draws from the commoner class only as many as the rarer one has."""
+    most_rows: int = 1_000_000
+    """A large set gets fewer epochs, so that they hold about this many rows in all."""
 
 
 def split(examples: Examples) -> tuple[Array, Array]:
