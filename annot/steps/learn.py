@@ -8,6 +8,12 @@ from annot.aid.registry import Registry, Score, Version
 from annot.store import learning
 from annot.workspace import CONTENT, Workspace
 
+_ENOUGH_TO_FINE_TUNE = 5000
+_FINE_TUNE = (
+    " With this many labels a fine-tuned model may do better, though it trains for far longer: "
+    "try `annot model compare --kind encoder,bert`."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Learned:
@@ -33,9 +39,10 @@ class Learned:
             interval = f"({score.low:.3f} to {score.high:.3f})"
             scored = f"macro-F1 {score.macro_f1:.3f} {interval} {self.method}"
         held_back = "" if self.promoted else f" It is not in use: {self.reason}."
+        advice = _FINE_TUNE * (self.kind == "encoder" and self.labels >= _ENOUGH_TO_FINE_TUNE)
         return (
             f"Aid model {self.version} ({self.kind}) {did} "
-            f"{source if self.labels else 'the seed set'}; {scored}.{held_back}"
+            f"{source if self.labels else 'the seed set'}; {scored}.{held_back}{advice}"
         )
 
 

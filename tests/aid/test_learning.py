@@ -134,6 +134,13 @@ def test_the_lead_hears_when_more_labels_have_stopped_helping(ws):
     assert "stopped helping" in registry.levelled_off()
 
 
+def test_fine_tuning_is_suggested_once_the_default_model_has_enough_labels(ws):
+    few = replace(learn(ws), kind="encoder", labels=4999)
+    many = replace(few, labels=5000)
+    said = ["encoder,bert" in one.sentence for one in (few, many, replace(many, kind="bert"))]
+    assert said == [False, True, False]
+
+
 def test_wrong_human_labels_are_the_suspects(ws):
     teach(ws, planted.comments(150))
     wrong = overrule(ws, 4)
