@@ -17,7 +17,7 @@ from annot.prefilter.lexicons import Term
 from annot.prefilter.matcher import Matcher
 
 _FILE = "words.json"
-_MOST_WORDS = 1200
+_MOST_WORDS = 2500
 _LEAST_USES = 3
 _WORD = re.compile(r"[\u4e00-\u9fff]{2,4}")
 
