@@ -175,7 +175,7 @@ def test_an_audit_goes_through_doccano_blind_and_its_labels_reach_a_release(ws, 
     def waiting(person, **queue):
         return [item for item in person.items(**queue) if not item.confirmed]
 
-    configure(ws, max_audit=80)
+    configure(ws, max_audit=120)
     assert "go to people, blind" in run()["audit"]
     drawn = [item.text for item in frozen_items(ws, audited=True)]
     an, bo, judge = map(doccano.person, ("an", "bo", "judge"))
