@@ -1,13 +1,18 @@
 """From regression outputs to probabilities."""
 
 import numpy as np
-from scipy.special import expit, log_softmax
+from scipy.special import expit, log_softmax, logit
 
 from annot.aid.protocol import Array
 
 _USUAL = np.array([2.7, 0.0])
 """The slope and shift that suit a regression on -1 and 1."""
 _FIRMNESS = np.diag([2.0, 4.0])
+
+
+def log_odds(p_toxic: Array) -> Array:
+    """Finite even where a model is certain."""
+    return np.asarray(logit(p_toxic.astype(float).clip(1e-6, 1 - 1e-6)))
 
 
 def platt(outputs: Array, toxic: Array) -> Array:

@@ -15,9 +15,10 @@ from typing import Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, softmax
 from xxhash import xxh3_64_intdigest
 
+from annot.aid.calibration import log_odds
 from annot.aid.holdout import calibration
 from annot.aid.protocol import Array
 from annot.values import Item
@@ -37,9 +38,11 @@ _FOLDS = 5
 
 def keys(platforms: Iterable[str], threads: Iterable[str]) -> Array:
     """A hash of each thread, and 0 where there is none."""
-    names = (f"{p}\0{t}" if t else "" for p, t in zip(platforms, threads, strict=True))
-    found = (name and xxh3_64_intdigest(name.encode(errors="replace")) for name in names)
-    return np.array([key or 0 for key in found], np.uint64)
+    found = [
+        xxh3_64_intdigest(f"{platform}\0{thread}".encode(errors="replace")) if thread else 0
+        for platform, thread in zip(platforms, threads, strict=True)
+    ]
+    return np.array(found, np.uint64)
 
 
 def keys_of(items: Sequence[Item]) -> Array:
@@ -72,9 +75,9 @@ class Threads:
         known = names[(counts >= _FEWEST) & (names != 0)]
         if len(known) < 2:
             return cls.none(), held_out
-        climate = _climate(known, pool, _log_odds(in_pool))
+        climate = _climate(known, pool, log_odds(in_pool))
         rows, thread = _find(known, own)
-        shared = np.column_stack([_log_odds(held_out[rows]), np.ones(len(rows)), climate[thread]])
+        shared = np.column_stack([log_odds(held_out[rows]), np.ones(len(rows)), climate[thread]])
         fold = np.array([labelled[row].group % _FOLDS for row in rows])
         fits, unseen = [], np.zeros((len(_SPREADS), len(rows)))
         for odds, spread in zip(unseen, _SPREADS, strict=True):
@@ -88,7 +91,7 @@ class Threads:
         fitted = cls(known, shifts + line[1] + line[2] * climate, line[:1], cls.none().elsewhere)
         sample, _ = _find(known, pool)
         truer = fitted.apply(in_pool, pool)[sample]
-        fitted = replace(fitted, elsewhere=calibration(_log_odds(in_pool[sample]), truer))
+        fitted = replace(fitted, elsewhere=calibration(log_odds(in_pool[sample]), truer))
         corrected = fitted.apply(held_out, own)
         corrected[rows] = expit(weights @ unseen)
         return fitted, corrected
@@ -97,7 +100,7 @@ class Threads:
         """The probabilities of comments in the threads with these `keys`."""
         if not len(self.known):
             return p_toxic
-        odds, (rows, thread) = _log_odds(p_toxic), _find(self.known, threads)
+        odds, (rows, thread) = log_odds(p_toxic), _find(self.known, threads)
         found = np.polyval(self.elsewhere, odds)
         found[rows] = self.slope * odds[rows] + self.shifts[thread]
         return np.asarray(expit(found))
@@ -115,10 +118,6 @@ def _find(known: Array, threads: Array) -> tuple[Array, Array]:
     """The rows whose thread is known, and its place in `known`."""
     rows = np.flatnonzero(np.isin(threads, known))
     return rows, np.searchsorted(known, threads[rows])
-
-
-def _log_odds(p_toxic: Array) -> Array:
-    return np.asarray(logit(p_toxic.astype(float).clip(1e-6, 1 - 1e-6)))
 
 
 def _climate(known: Array, pool: Array, odds: Array) -> Array:

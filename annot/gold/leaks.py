@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from annot.gold.release import Release
 from annot.intake.fingerprints import FINGERPRINT, fingerprints
-from annot.intake.groups import SPLITS, near_pairs
+from annot.intake.groups import SPLITS, Rows, near_pairs
 
 Kind = Literal["group", "text", "synthetic"]
-Rows = NDArray[np.intp]
 
 _WORDING = {
     "group": "share a group",

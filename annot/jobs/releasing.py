@@ -29,6 +29,7 @@ from annot.store import gold as store
 from annot.store.answers import current_answers, disputed_items
 from annot.store.certificates import list_certificates
 from annot.store.database import chunks, salt
+from annot.store.items import keep_out
 from annot.store.tallies import label_counts
 from annot.store.versions import version_text
 from annot.values import now
@@ -84,7 +85,7 @@ def release(
             unsettled = store.open_assignments(db), len(disputed_items(db))
         if path:
             with ws.db.begin() as db:
-                store.set_aside(db, aside)
+                keep_out(db, aside)
                 store.save_record(db, store.Record(name, sha256, manifest.rows, now()))
     same = [record.name for record in earlier.values() if record.sha256 == sha256]
     return Released(name, sha256, manifest, path, same, list(aside), *unsettled)

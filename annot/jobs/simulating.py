@@ -18,6 +18,7 @@ from annot.scheme.labels import Label
 from annot.steps.learn import Learned, learn
 from annot.store import people, simulation
 from annot.store.answers import current_answers
+from annot.store.items import keep_out
 from annot.values import AID, Labelled
 from annot.workspace import Workspace
 
@@ -189,7 +190,7 @@ def _answerable(ws: Workspace, record: Sequence[Recorded]) -> tuple[dict[int, La
                 f"This workspace holds {len(others):,} other comments, which the file cannot "
                 "answer for. Simulate in a new one: `annot init DIR`."
             )
-        simulation.keep_out(db, blank := pool - labels.keys())
+        keep_out(db, blank := pool - labels.keys())
     remark = f"{len(blank):,} comments have no label in the file, and were left out of the pool."
     return labels, [remark] * bool(blank)
 

@@ -74,9 +74,9 @@ def choose(
     Doubtful items fill whatever the others leave. With `similarity` they are also varied.
     """
     likeliest = np.argsort(-scored.p_toxic * (1 + scored.rarity), kind="stable")
-    # Doubt that counted the thread would pick mild texts from rows and harsh ones from calm
-    # threads, and teach that the text says little. And it is measured from a half, because where
-    # toxic comments are rare, the items around the model's threshold are nearly all clean.
+    # Doubt that counted the thread would pick mild texts from abusive threads and harsh ones from
+    # calm threads, and teach that the text says little. And it is measured from a half, because
+    # where toxic comments are rare, the items around the model's threshold are nearly all clean.
     doubtful = np.argsort(np.abs(scored.by_text - 0.5), kind="stable")
     hits = likeliest if toxic_share > 0.5 else doubtful
     quotas: list[tuple[Selector, NDArray[np.intp], float]] = [

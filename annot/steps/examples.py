@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -105,5 +106,6 @@ def seeds(ws: Workspace) -> list[Labelled]:
     ]
 
 
+@cache
 def _seed_rows() -> list[dict[str, Any]]:
     return [json.loads(line) for line in read_text(SEEDS).split("\n") if line.strip()]

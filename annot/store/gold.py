@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import cache
@@ -25,7 +25,6 @@ from sqlalchemy import (
 from annot.provenance import Asked, Entries, Provenance, Said, Standing
 from annot.scheme.labels import DIMENSIONS, LABEL_FIELDS, UNSURE, Label, Origin
 from annot.store.answers import is_current
-from annot.store.database import chunks
 from annot.store.items import item_columns
 from annot.store.labels import is_best
 from annot.store.tables.certificates import certificates
@@ -71,12 +70,6 @@ def answered_blind_twice(db: Connection) -> list[int]:
 def open_assignments(db: Connection) -> int:
     query = select(func.count()).select_from(assignments).filter_by(state="open")
     return int(db.execute(query).scalar_one())
-
-
-def set_aside(db: Connection, item_ids: Iterable[int]) -> None:
-    """Take these items out of their splits, for good."""
-    for chunk in chunks(item_ids):
-        db.execute(items.update().where(items.c.id.in_(chunk)).values(split="none"))
 
 
 def entries(db: Connection, origins: Collection[Origin]) -> Iterator[Entries]:

@@ -62,3 +62,9 @@ def get_items(db: Connection, ids: Iterable[int]) -> dict[int, Item]:
         for chunk in chunks(ids)
         for row in db.execute(query.where(items.c.id.in_(chunk)))
     }
+
+
+def keep_out(db: Connection, ids: Iterable[int]) -> None:
+    """Take items out of their splits, and so out of the pool, for good."""
+    for chunk in chunks(ids):
+        db.execute(items.update().where(items.c.id.in_(chunk)).values(split="none"))

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, func, select
 
-from annot.store.database import chunks
 from annot.store.pool import in_pool
 from annot.store.tables.corpus import items
 from annot.store.tables.work import assignments, labels
@@ -28,9 +27,3 @@ def label_count(db: Connection, origin: str, *, toxic_only: bool = False) -> int
 
 def pool_ids(db: Connection, platforms: Iterable[str]) -> set[int]:
     return set(db.scalars(select(items.c.id).where(in_pool(), items.c.platform.in_(platforms))))
-
-
-def keep_out(db: Connection, item_ids: Iterable[int]) -> None:
-    """Take items out of the pool for good."""
-    for chunk in chunks(item_ids):
-        db.execute(items.update().where(items.c.id.in_(chunk)).values(split="none"))

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
 
+from annot.aid.calibration import log_odds
 from annot.aid.explaining.attribution import Attribution
-from annot.aid.protocol import Array, Batch, Scores
+from annot.aid.protocol import Batch, Scores
 from annot.aid.tokens import Place, clip, words
 from annot.values import Hit, Item
 
@@ -36,7 +36,7 @@ def occlusion(predict: Predict, batch: Batch) -> list[Attribution]:
                 hits.append([hit for hit in inside if start == last or not _cuts(hit, start, end)])
             rows += [(whole, row) for row in range(whole + 1, len(items))]
         plans.append((item.text, tokens, rows))
-    odds = _log_odds(predict, Batch(items, hits)).tolist()
+    odds = log_odds(predict(Batch(items, hits)).p_toxic).tolist()
     return [
         Attribution.of("occlusion", text, tokens, [odds[whole] - odds[row] for whole, row in rows])
         for text, tokens, rows in plans
@@ -54,7 +54,7 @@ def lime(predict: Predict, item: Item, hits: Sequence[Hit]) -> Attribution:
     kept = rng.random((_SAMPLES, len(tokens))) >= rng.uniform(0, 0.6, (_SAMPLES, 1))
     kept[0] = True
     variants = [blanked(item, hits, [tokens[at] for at in np.flatnonzero(~row)]) for row in kept]
-    odds = _log_odds(predict, Batch(*zip(*variants, strict=True)))
+    odds = log_odds(predict(Batch(*zip(*variants, strict=True))).p_toxic)
     cosine_distance = 1 - np.sqrt(kept.mean(axis=1))
     nearness = np.exp(-((cosine_distance / _KERNEL_WIDTH) ** 2) / 2)
     weights = Ridge().fit(kept.astype(float), odds - odds[0], nearness).coef_
@@ -82,7 +82,3 @@ def _stretches(tokens: list[Place]) -> list[list[Place]]:
 
 def _cuts(hit: Hit, start: int, end: int) -> bool:
     return hit.start < end and start < hit.end
-
-
-def _log_odds(predict: Predict, batch: Batch) -> Array:
-    return np.asarray(logit(predict(batch).p_toxic.astype(float).clip(1e-6, 1 - 1e-6)))
